@@ -1,0 +1,42 @@
+.PHONY: demo setup setup-training test lint bench
+BIN := .venv/bin
+TRAINING := .venv-training/bin
+
+demo: setup
+	$(BIN)/xrpose run --out out
+
+setup: .venv/ready
+setup-training: .venv-training/ready
+
+# NumPy stays at the major version that GNU Radio was built for. The wheel brings its own OpenBLAS,
+# many times faster than the reference BLAS that a distribution's NumPy may be left with.
+.venv/ready: pyproject.toml
+	python=$$(scripts/find-gnuradio) && "$$python" -m venv --system-site-packages .venv
+	$(BIN)/pip install --quiet --upgrade --editable '.[cluster,test]' \
+	    "numpy==$$($(BIN)/python -c 'import numpy; print(numpy.__version__.split(".")[0])').*"
+	touch $@
+
+# Sionna's ray tracer aborts on the LLVM that Debian 12 has by default.
+.venv-training/ready: pyproject.toml training/pyproject.toml
+	if command -v apt-get >/dev/null; then scripts/apt-install libllvm19 python3-venv; fi
+	python3 -m venv .venv-training
+	$(TRAINING)/pip install --quiet --editable '.[cluster]' --editable 'training[test]'
+	touch $@
+
+lint: setup setup-training
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(TRAINING)/mypy
+
+.venv-training/keras-ready: .venv-training/ready
+	$(TRAINING)/pip install --quiet --editable 'training[keras]'
+	touch $@
+
+test: lint .venv-training/keras-ready
+	$(BIN)/pytest tests
+	$(TRAINING)/pytest training/tests
+
+bench: setup setup-training
+	$(TRAINING)/python benchmarks/receivers.py $(BENCH)
+	$(BIN)/python benchmarks/interfaces.py
