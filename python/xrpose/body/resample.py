@@ -1,0 +1,35 @@
+"""Brings poses at any frame rate to 60 Hz."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from xrpose.body.skeleton import FRAME_RATE, local_rotations, to_axis_angles, to_matrices
+
+
+def resample(chunks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
+    """Chunks of poses [n, 75] at `rate` Hz to chunks at 60 Hz, by spherical interpolation."""
+    # Files round their frame time: 0.0083333 and 0.00833 both mean 120 Hz.
+    stride = (round(rate) if abs(rate - round(rate)) < 5e-4 * rate else rate) / FRAME_RATE
+    held: list[np.ndarray] = []
+    first = written = 0
+    for chunk in chunks:
+        poses = np.concatenate([*held, chunk])
+        last = first + len(poses) - 1
+        due = math.floor(last / stride + 1e-9) + 1
+        if due > written:
+            yield _interpolate(poses, np.arange(written, due) * stride - first)
+        held, first, written = [poses[-1:]], last, due
+
+
+def _interpolate(poses: np.ndarray, at: np.ndarray) -> np.ndarray:
+    before = at.astype(int)
+    share = (at - before)[:, None]
+    start, end = poses[before], poses[np.minimum(before + 1, len(poses) - 1)]
+    if not share.any():
+        return start
+    origin = local_rotations(start)
+    turn = to_axis_angles(origin.swapaxes(2, 3) @ local_rotations(end))
+    rotations = to_axis_angles(origin @ to_matrices(turn * share[..., None])).reshape(-1, 72)
+    return np.hstack([rotations, start[:, 72:] + share * (end - start)[:, 72:]]).astype(np.float32)

@@ -1,0 +1,106 @@
+"""SMPL's 24 joints on a 1.75 m person. The lengths are this project's, not the licensed model's.
+
+A pose is float32[75]: an axis-angle rotation for each joint, then the root's translation in metres.
+In the T-pose all of them are zero, Y is up, the body faces +Z and its left is +X.
+"""
+
+import numpy as np
+
+FRAME_RATE = 60
+POSE_SIZE = 75
+
+# Name, parent, and offset from the parent.
+_TREE = (
+    ("pelvis", -1, (0.0, 0.0, 0.0)),
+    ("left_hip", 0, (0.085, -0.08, 0.0)),
+    ("right_hip", 0, (-0.085, -0.08, 0.0)),
+    ("spine1", 0, (0.0, 0.11, -0.01)),
+    ("left_knee", 1, (0.0, -0.41, 0.0)),
+    ("right_knee", 2, (0.0, -0.41, 0.0)),
+    ("spine2", 3, (0.0, 0.13, 0.0)),
+    ("left_ankle", 4, (0.0, -0.41, 0.0)),
+    ("right_ankle", 5, (0.0, -0.41, 0.0)),
+    ("spine3", 6, (0.0, 0.07, 0.0)),
+    ("left_foot", 7, (0.0, -0.05, 0.13)),
+    ("right_foot", 8, (0.0, -0.05, 0.13)),
+    ("neck", 9, (0.0, 0.21, -0.01)),
+    ("left_collar", 9, (0.07, 0.12, -0.01)),
+    ("right_collar", 9, (-0.07, 0.12, -0.01)),
+    ("head", 12, (0.0, 0.09, 0.02)),
+    ("left_shoulder", 13, (0.11, 0.02, 0.0)),
+    ("right_shoulder", 14, (-0.11, 0.02, 0.0)),
+    ("left_elbow", 16, (0.28, 0.0, 0.0)),
+    ("right_elbow", 17, (-0.28, 0.0, 0.0)),
+    ("left_wrist", 18, (0.25, 0.0, 0.0)),
+    ("right_wrist", 19, (-0.25, 0.0, 0.0)),
+    ("left_hand", 20, (0.09, 0.0, 0.0)),
+    ("right_hand", 21, (-0.09, 0.0, 0.0)),
+)
+JOINTS = tuple(name for name, _, _ in _TREE)
+JOINT = {name: index for index, name in enumerate(JOINTS)}
+PARENTS = tuple(parent for _, parent, _ in _TREE)
+OFFSETS = np.array([offset for _, _, offset in _TREE])
+
+
+def to_matrices(axis_angles: np.ndarray) -> np.ndarray:
+    """Axis-angle rotations [..., 3] as matrices [..., 3, 3]."""
+    from scipy.spatial.transform import Rotation  # Slow to import, and training does without.
+
+    flat = np.array(axis_angles, float).reshape(-1, 3)
+    return Rotation.from_rotvec(flat).as_matrix().reshape(*axis_angles.shape, 3)
+
+
+def to_axis_angles(matrices: np.ndarray) -> np.ndarray:
+    """Rotation matrices [..., 3, 3] as axis-angle [..., 3], no longer than pi."""
+    from scipy.spatial.transform import Rotation
+
+    flat = np.array(matrices, float).reshape(-1, 3, 3)
+    return Rotation.from_matrix(flat).as_rotvec().reshape(matrices.shape[:-1])
+
+
+def chain(local: np.ndarray, parents: tuple[int, ...] = PARENTS) -> np.ndarray:
+    """Global rotations [n, joints, 3, 3] from each joint's rotation against its parent."""
+    rotations = local.copy()
+    for joint, parent in enumerate(parents[1:], 1):
+        rotations[:, joint] = rotations[:, parent] @ local[:, joint]
+    return rotations
+
+
+def local_rotations(poses: np.ndarray) -> np.ndarray:
+    """Poses [n, 72 or 75] to each joint's rotation against its parent, [n, 24, 3, 3]."""
+    return to_matrices(poses[:, :72].reshape(-1, 24, 3))
+
+
+def global_rotations(poses: np.ndarray) -> np.ndarray:
+    """Poses [n, 72 or 75] to each joint's rotation in the world, [n, 24, 3, 3]."""
+    return chain(local_rotations(poses))
+
+
+def to_poses(rotations: np.ndarray, translation: np.ndarray) -> np.ndarray:
+    """Global rotations [n, 24, 3, 3] and the root's translation [n, 3] to poses [n, 75]."""
+    local = rotations.copy()
+    local[:, 1:] = rotations[:, PARENTS[1:]].swapaxes(2, 3) @ rotations[:, 1:]
+    return np.hstack([to_axis_angles(local).reshape(-1, 72), translation]).astype(np.float32)
+
+
+def joint_positions(
+    rotations: np.ndarray, offsets: np.ndarray = OFFSETS, parents: tuple[int, ...] = PARENTS
+) -> np.ndarray:
+    """Global rotations [n, joints, 3, 3] to positions [n, joints, 3] with the root at zero."""
+    positions = np.zeros(rotations.shape[:3])
+    for joint, parent in enumerate(parents[1:], 1):
+        positions[:, joint] = positions[:, parent] + rotations[:, parent] @ offsets[joint]
+    return positions
+
+
+def attached_points(poses: np.ndarray, joints: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Where points [k, 3], each fixed to one of `joints` [k], are: [n, k, 3], the root at zero."""
+    rotations = global_rotations(poses)
+    moved = (rotations[:, joints] @ offsets[..., None])[..., 0]
+    return joint_positions(rotations)[:, joints] + moved
+
+
+def angle_errors(poses: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The geodesic angle in degrees [n, 24] between two poses' global joint rotations."""
+    chord = np.linalg.norm(global_rotations(poses) - global_rotations(truth), axis=(2, 3))
+    return np.degrees(2 * np.arcsin(np.minimum(chord / 8**0.5, 1)))

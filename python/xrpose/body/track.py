@@ -1,0 +1,54 @@
+"""A sequence of poses kept on disk, so that memory does not grow with its length."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
+from xrpose.formats.files import StrPath
+
+CHUNK_FRAMES = 1024
+_POSE_BYTES = 4 * POSE_SIZE
+
+
+class Track:
+    """Poses at 60 Hz. Slice it for float32 [n, 75].
+
+    Args:
+        chunks: the poses to start with.
+        folder: where its nameless file lies; by default the system's temporary folder.
+    """
+
+    def __init__(self, chunks: Iterable[np.ndarray] = (), folder: StrPath | None = None) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._frames = 0
+        for chunk in chunks:
+            self.append(chunk)
+
+    def append(self, poses: np.ndarray) -> None:
+        data = memoryview(np.asarray(poses, np.float32).tobytes())
+        while data:  # A disk that is filling up takes part of a write before it refuses.
+            data = data[self._file.write(data) :]
+        self._frames += len(poses)
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        for start in range(0, len(self), CHUNK_FRAMES):
+            yield self[start : start + CHUNK_FRAMES]
+
+    @property
+    def seconds(self) -> float:
+        return len(self) / FRAME_RATE
+
+    def __len__(self) -> int:
+        return self._frames
+
+    def __getitem__(self, frames: slice) -> np.ndarray:
+        start, stop, step = frames.indices(len(self))
+        data = os.pread(
+            self._file.fileno(), max(stop - start, 0) * _POSE_BYTES, start * _POSE_BYTES
+        )
+        return np.frombuffer(data, np.float32).reshape(-1, POSE_SIZE)[::step]

@@ -1,0 +1,23 @@
+"""The one exception that means "your input is wrong", as opposed to "this program is"."""
+
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """A file or setting that cannot be used. The message is one line, fit to show a user."""
+
+
+def require_one_of(name: str, value: object, allowed: Collection[object]) -> None:
+    """Refuse a setting that is not among `allowed`."""
+    if value in allowed:
+        return
+    if isinstance(allowed, range):
+        choices = f"from {allowed[0]} to {allowed[-1]}"
+    else:
+        choices = "one of " + ", ".join(map(str, allowed))
+    raise InputError(f"{name} must be {choices}, not {value!r}")
+
+
+def one_line(error: Exception) -> str:
+    """The end of another library's message, where the cause usually stands."""
+    return " ".join(str(error).split())[-160:]

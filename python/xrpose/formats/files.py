@@ -1,0 +1,52 @@
+"""Reading and writing files so that a failure names its cause and destroys nothing."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from xrpose.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+MAX_ARCHIVE_BYTES = 4 << 30
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a name to write to, which takes the place of `path` only once it is complete."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write UTF-8 text, all of it or none."""
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def read_arrays(path: StrPath, names: Sequence[str]) -> list[np.ndarray]:
+    """The named arrays of an .npz file. Nothing is unpickled."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size <= MAX_ARCHIVE_BYTES:
+            with np.load(path, allow_pickle=False) as arrays:
+                found = {name: arrays[name] for name in names if name in arrays}
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        raise InputError(f"{path}: cut off, or not an .npz file of arrays ({error})") from None
+    if size > MAX_ARCHIVE_BYTES:
+        raise InputError(f"{path}: unpacks to more than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB")
+    if missing := [name for name in names if name not in found]:
+        raise InputError(f"{path}: has no array named {', '.join(missing)}")
+    return list(found.values())

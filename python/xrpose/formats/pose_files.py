@@ -1,0 +1,78 @@
+"""Writes a track of poses for other software: AMASS's .npz, and BVH."""
+
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from xrpose.body import skeleton
+from xrpose.body.skeleton import FRAME_RATE, JOINTS, OFFSETS, PARENTS
+from xrpose.body.track import Track
+from xrpose.formats.files import StrPath, replacing
+
+_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+_BVH_UNITS_PER_METRE = 100
+
+
+def write_amass(track: Track, path: StrPath) -> None:
+    """`poses` [frames, 72], `trans` [frames, 3] and `mocap_framerate`, with Z up."""
+
+    def rotations(poses: np.ndarray) -> np.ndarray:
+        root = skeleton.to_axis_angles(_Y_UP_TO_Z_UP @ skeleton.to_matrices(poses[:, :3]))
+        return np.hstack([root, poses[:, 3:72]])
+
+    # Written by hand only because np.savez wants each array whole in memory.
+    def stream(name: str, width: int, convert: Callable[[np.ndarray], np.ndarray]) -> None:
+        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            header = {"descr": "<f4", "fortran_order": False, "shape": (len(track), width)}
+            np.lib.format.write_array_header_1_0(member, header)
+            for poses in track.chunks():
+                member.write(convert(poses).astype("<f4").tobytes())
+
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        stream("poses", 72, rotations)
+        stream("trans", 3, lambda poses: poses[:, 72:] @ _Y_UP_TO_Z_UP.T)
+        with archive.open("mocap_framerate.npy", "w") as member:
+            np.save(member, float(FRAME_RATE))
+
+
+def write_bvh(track: Track, path: StrPath) -> None:
+    """SMPL's joints by name, in centimetres, with Y up and the T-pose as the zero pose."""
+    order = list(_depth_first(0))
+    with replacing(path) as partial, partial.open("w", encoding="ascii") as file:
+        motion = ["MOTION", f"Frames: {len(track)}", f"Frame Time: {1 / FRAME_RATE:.8f}"]
+        print("HIERARCHY", *_describe(0), *motion, sep="\n", file=file)
+        for poses in track.chunks():
+            rotations = Rotation.from_rotvec(
+                poses[:, :72].reshape(-1, 24, 3)[:, order].reshape(-1, 3)
+            )
+            with warnings.catch_warnings():  # Gimbal lock leaves the rotation itself exact.
+                warnings.simplefilter("ignore")
+                angles = rotations.as_euler("ZXY", degrees=True).reshape(-1, 72)
+            np.savetxt(file, np.hstack([poses[:, 72:] * _BVH_UNITS_PER_METRE, angles]), "%.4f")
+
+
+def _children(joint: int) -> list[int]:
+    return [child for child, parent in enumerate(PARENTS) if parent == joint]
+
+
+def _depth_first(joint: int) -> Iterator[int]:
+    yield joint
+    for child in _children(joint):
+        yield from _depth_first(child)
+
+
+def _describe(joint: int) -> list[str]:
+    def offset(metres: np.ndarray) -> str:
+        return "OFFSET " + " ".join(f"{x:.2f}" for x in metres * _BVH_UNITS_PER_METRE)
+
+    channels = "3" if joint else "6 Xposition Yposition Zposition"
+    body = [offset(OFFSETS[joint]), f"CHANNELS {channels} Zrotation Xrotation Yrotation"]
+    for child in _children(joint):
+        body += _describe(child)
+    if not _children(joint):
+        body += ["End Site", "{", "\t" + offset(OFFSETS[joint] * 0.6), "}"]
+    head = f"{'JOINT' if joint else 'ROOT'} {JOINTS[joint]}"
+    return [head, "{", *("\t" + line for line in body), "}"]

@@ -1,0 +1,46 @@
+"""What 17 ideal sensors strapped to a moving skeleton would read."""
+
+import numpy as np
+
+from xrpose.body import skeleton
+from xrpose.body.track import Track
+from xrpose.imu import frame
+
+# The joint that carries each sensor, and where it sits in that joint's frame on the left side.
+_MOUNTS = {
+    "head": ("head", (0, 0.1, -0.08)),
+    "sternum": ("spine3", (0, 0.08, 0.11)),
+    "pelvis": ("pelvis", (0, 0, -0.11)),
+    "*_shoulder": ("*_collar", (0.05, 0.03, -0.06)),
+    "*_upper_arm": ("*_shoulder", (0.15, 0.05, 0)),
+    "*_forearm": ("*_elbow", (0.21, 0.03, 0)),
+    "*_thigh": ("*_hip", (0.07, -0.22, 0)),
+    "*_shin": ("*_knee", (0, -0.12, 0.05)),
+    "*_hand": ("*_wrist", (0.06, 0.02, 0)),
+    "*_foot": ("*_ankle", (0, -0.01, 0.07)),
+}
+_BY_SENSOR = {
+    sensor.replace("*", side): (joint.replace("*", side), np.multiply(place, (sign, 1, 1)))
+    for sensor, (joint, place) in _MOUNTS.items()
+    for side, sign in (("left", 1), ("right", -1))
+}
+SENSOR_JOINTS = np.array([skeleton.JOINT[_BY_SENSOR[sensor][0]] for sensor in frame.SENSORS])
+_PLACES = np.array([_BY_SENSOR[sensor][1] for sensor in frame.SENSORS])
+
+# Differencing neighbouring frames would mostly measure the motion capture's jitter.
+_REACH = 2
+
+
+def virtual_imus(poses: np.ndarray | Track, start: int = 0, stop: int | None = None) -> np.ndarray:
+    """IMU frames [stop - start, 204] for that part of `poses` [n, 75], which are at 60 Hz."""
+    frames = np.arange(start, len(poses) if stop is None else stop)
+    # The first and last frames borrow the acceleration of the nearest frame with both neighbours.
+    reach = min(_REACH, (len(poses) - 1) // 2)
+    centres = frames.clip(reach, len(poses) - 1 - reach)
+    first = centres[0] - reach
+    window = poses[first : centres[-1] + reach + 1]
+    at = skeleton.attached_points(window, SENSOR_JOINTS, _PLACES) + window[:, None, 72:]
+    centres -= first
+    change = at[centres - reach] - 2 * at[centres] + at[centres + reach]
+    orientations = skeleton.global_rotations(window[frames - first])[:, SENSOR_JOINTS]
+    return frame.join(orientations, change * (skeleton.FRAME_RATE / max(reach, 1)) ** 2)

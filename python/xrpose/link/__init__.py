@@ -1,0 +1,1 @@
+"""The OFDM link: grid, channel, receivers and error rates."""

@@ -1,0 +1,78 @@
+"""The frequency-domain channel: y = h x + noise on every element of the grid."""
+
+import numpy as np
+
+from xrpose.arrays import Array, beside, library, phasor
+from xrpose.errors import InputError
+from xrpose.link.bank import ChannelBank
+from xrpose.link.grid import DC, SLOT_SHAPE, SPACING, SUBCARRIERS, SYMBOLS
+
+MAX_EBNO_DB = 200
+
+_TIMES = (np.arange(SYMBOLS) / SPACING).astype(np.float32)
+_FREQUENCIES = ((np.arange(SUBCARRIERS) - DC) * SPACING).astype(np.float32)
+
+
+def frequency_response(gain: Array, delay: Array, doppler: Array) -> Array:
+    """h[a, t, k] = sum over paths of gain exp(2 pi j (doppler t / 30 kHz - delay (k - 64) 30 kHz)).
+
+    Args:
+        gain: complex64 [n, antennas, paths].
+        delay: float32 [n, paths], seconds.
+        doppler: float32 [n, paths], Hz.
+
+    Returns:
+        complex64 [n, antennas, 14, 128], at unit mean power over each slot.
+    """
+    count, antennas, paths = gain.shape
+    over_time = phasor(doppler[:, None, :] * beside(gain, _TIMES)[:, None])
+    over_frequency = phasor(-delay[:, :, None] * beside(gain, _FREQUENCIES))
+    moving = (gain[:, :, None] * over_time[:, None]).reshape(count, antennas * SYMBOLS, paths)
+    h = (moving @ over_frequency).reshape(count, antennas, *SLOT_SHAPE)
+    parts = h.reshape(count, 1, -1).view(library(h).float32)
+    power = (parts @ parts.swapaxes(1, 2)) / (antennas * SYMBOLS * SUBCARRIERS)
+    parts *= (power + 1e-30) ** -0.5
+    return h
+
+
+def response_of(bank: ChannelBank) -> np.ndarray:
+    """`frequency_response` of every channel in `bank`."""
+    return frequency_response(bank.gain, bank.delay, bank.doppler)
+
+
+def complex_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Circular Gaussian noise of unit power, complex64, the same however its rows are batched.
+
+    Box-Muller, because NumPy vectorises it: twice the speed of `standard_normal`.
+    """
+    uniform = rng.random((shape[0], 2, *shape[1:]), np.float32)
+    radius, angle = np.sqrt(-np.log(1 - uniform[:, 0])), uniform[:, 1] * np.float32(2 * np.pi)
+    noise = np.empty(shape, np.complex64)
+    noise.real, noise.imag = radius * np.cos(angle), radius * np.sin(angle)
+    return noise
+
+
+def check_ebno(ebno_db: float) -> float:
+    """`ebno_db`, unless it is NaN or outside what float32 can simulate."""
+    if not abs(ebno_db) <= MAX_EBNO_DB:
+        raise InputError(f"Eb/N0 must be within ±{MAX_EBNO_DB} dB, not {ebno_db}")
+    return float(ebno_db)
+
+
+class Channel:
+    """Passes each slot through a channel drawn afresh from a bank, as the paper does.
+
+    The same seed gives the same channels and noise however the slots are batched.
+    """
+
+    def __init__(self, bank: ChannelBank, seed: int = 0) -> None:
+        self.bank = bank
+        self._draws, self._noise = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
+
+    def __call__(self, x: np.ndarray, noise_var: float) -> tuple[np.ndarray, np.ndarray]:
+        """Slots [n, 14, 128] to (y, h), both complex64 [n, antennas, 14, 128]."""
+        h = response_of(self.bank[(self._draws.random(len(x)) * len(self.bank)).astype(int)])
+        y = complex_noise(self._noise, h.shape)
+        y *= np.float32(np.sqrt(noise_var))
+        y += h * x[:, None]
+        return y, h

@@ -1,0 +1,64 @@
+"""Square QAM with the Gray mapping of 5G NR and Sionna: even bits on I, odd bits on Q."""
+
+import numpy as np
+
+from xrpose.arrays import Array, beside, library
+from xrpose.errors import require_one_of
+
+ORDERS = (4, 16, 64)
+
+
+class Qam:
+    """A constellation of unit mean power.
+
+    Attributes:
+        levels: float32 [sqrt(order)], the amplitudes along one axis.
+        labels: uint8 [sqrt(order), bits_per_symbol / 2], the bits of each level.
+    """
+
+    def __init__(self, order: int) -> None:
+        require_one_of("qam", order, ORDERS)
+        self.bits_per_symbol = int(order).bit_length() - 1
+        depth = self.bits_per_symbol // 2
+        self.labels = (np.arange(1 << depth)[:, None] >> np.arange(depth)[::-1] & 1).astype(
+            np.uint8
+        )
+        self._scale = float(np.sqrt(1.5 / (order - 1)))
+        self.levels = self._amplitudes(self.labels)
+
+    def map(self, bits: Array) -> Array:
+        """Bits [..., bits_per_symbol] to complex64 symbols [...]."""
+        return self._amplitudes(bits[..., 0::2]) + 1j * self._amplitudes(bits[..., 1::2])
+
+    def llr(self, matched: Array, energy: Array) -> Array:
+        """Exact log P(1)/P(0) of each bit, for y = h x + noise.
+
+        Args:
+            matched: h^H y / noise variance, as real [..., 2] with I then Q.
+            energy: |h|^2 / noise variance, [...].
+
+        Returns:
+            float32 [..., bits_per_symbol].
+        """
+        if self.bits_per_symbol == 2:
+            return matched * (-4 * self._scale)
+        xp = library(matched)
+        scores = [
+            2 * level * matched - level**2 * energy[..., None] for level in self.levels.tolist()
+        ]
+
+        def evidence(chosen: np.ndarray) -> Array:
+            terms = xp.stack([scores[index] for index in np.flatnonzero(chosen)])
+            peak = xp.amax(terms, 0)
+            return peak + xp.log(xp.exp(terms - peak).sum(0))
+
+        pairs = [evidence(bit == 1) - evidence(bit == 0) for bit in self.labels.T]
+        return xp.concatenate(pairs, -1)
+
+    def _amplitudes(self, bits: Array) -> Array:
+        signs = 1 - bits * beside(bits, np.float32([2]))
+        depth = signs.shape[-1]
+        amplitude = signs[..., -1]
+        for bit in range(depth - 2, -1, -1):
+            amplitude = signs[..., bit] * (2 ** (depth - 1 - bit) - amplitude)
+        return amplitude * self._scale

@@ -1,0 +1,1 @@
+"""Pages, plots and animations that show results to people."""

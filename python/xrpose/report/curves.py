@@ -1,0 +1,93 @@
+"""Measured curves as a table, a CSV file and a plot."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from xrpose.formats.files import replacing
+from xrpose.link.ber import Curve
+
+BER_TARGETS = (1e-3, 1e-4)
+_COLOURS = {"perfect": "#222222", "ls": "#2a9d5c", "resnet": "#2b6cc4", "fast": "#e07b1f"}
+_OTHER_COLOURS = ("#c0392b", "#8e44ad", "#17a2b8", "#8c6d31", "#d63384")
+_STYLES = {"2P": {"linestyle": "-", "marker": "o"}, "1P": {"linestyle": "--", "marker": "x"}}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One receiver's `y` against `x`, with the 95% `interval` [2, points]."""
+
+    receiver: str
+    pilots: str
+    x: np.ndarray
+    y: np.ndarray
+    interval: np.ndarray
+
+
+def ber_lines(curves: Iterable[Curve]) -> list[Line]:
+    return [Line(c.receiver, c.grid.pilots, c.ebno_db, c.ber, c.interval()) for c in curves]
+
+
+def ber_table(curves: Sequence[Curve]) -> list[list[str]]:
+    """A header, then each curve's BER at each point, and where it meets the targets."""
+    targets = [f"dB at {scientific(target, 0)}" for target in BER_TARGETS]
+    rows = [["Eb/N0, dB", *(f"{ebno:g}" for ebno in curves[0].ebno_db), *targets]]
+    for curve in curves:
+        met = ["-" if (at := curve.ebno_at(t)) is None else f"{at:.2f}" for t in BER_TARGETS]
+        rows.append([f"{curve.receiver}, {curve.grid.pilots}", *map(scientific, curve.ber), *met])
+    return rows
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Rows as text in columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(
+            [f"'{x}" if isinstance(x, str) and x.startswith(tuple("=+-@\t\r")) else x for x in row]
+            for row in rows
+        )
+
+
+def write_lines(stem: Path, lines: Sequence[Line], x: tuple[str, str], y: tuple[str, str]) -> None:
+    """Write `stem`.csv and `stem`.png. `x` and `y` are each a column's name and an axis's label."""
+    rows = [
+        [line.receiver, line.pilots, *map(float, point)]
+        for line in lines
+        for point in zip(line.x, line.y, *line.interval, strict=True)
+    ]
+    write_csv(stem.with_suffix(".csv"), [["receiver", "pilots", x[0], y[0], "low", "high"], *rows])
+    figure = Figure(figsize=(8.4, 4.8), layout="constrained")
+    axes = figure.subplots(subplot_kw={"xlabel": x[1], "ylabel": y[1], "yscale": "log"})
+    others = [name for name in dict.fromkeys(i.receiver for i in lines) if name not in _COLOURS]
+    for line in lines:
+        colour = _COLOURS.get(line.receiver) or _OTHER_COLOURS[others.index(line.receiver) % 5]
+        label = f"{Path(line.receiver).name}, {line.pilots}".replace("$", r"\$").lstrip("_")
+        seen, style = line.y > 0, _STYLES[line.pilots]
+        axes.plot(line.x[seen], line.y[seen], color=colour, label=label, markersize=4, **style)
+        axes.fill_between(line.x, *line.interval, where=seen, color=colour, alpha=0.1, linewidth=0)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    save(figure, stem.with_suffix(".png"))
+
+
+def write_ber(stem: Path, curves: Sequence[Curve]) -> None:
+    write_lines(stem, ber_lines(curves), ("ebno_db", "Eb/N0, dB"), ("ber", "bit error rate"))
+
+
+def save(figure: Figure, path: Path) -> None:
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=115)
+
+
+def scientific(value: float, decimals: int = 1) -> str:
+    """Such as 3.1e-4."""
+    return f"{value:.{decimals}e}".replace("e-0", "e-") if value else "0"

@@ -1,0 +1,35 @@
+"""The frame of every HTML report: one file that needs nothing else. All text is escaped here."""
+
+import json
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+from xrpose.formats.files import StrPath, write_text
+
+_HERE = Path(__file__).parent
+
+
+def element(tag: str, text: object) -> str:
+    return f"<{tag}>{escape(str(text))}</{tag}>"
+
+
+def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
+    lines = ["".join(element("th", cell) for cell in header)] if header else []
+    lines += ["".join(element("td", cell) for cell in row) for row in rows]
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def script(name: str, data: object) -> str:
+    """The script file `name`, with `data` as its constant of that name."""
+    literal = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    return f"<script>const data = {literal};\n{(_HERE / name).read_text('utf-8')}</script>"
+
+
+def write_page(path: StrPath, title: str, parts: Iterable[str]) -> None:
+    head = (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"{element('title', title)}<style>{(_HERE / 'page.css').read_text('utf-8')}</style>"
+    )
+    write_text(path, "\n".join([head, element("h1", title), *parts, "</html>"]))

@@ -1,0 +1,37 @@
+"""Bodies as pictures: side by side, and moving."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from xrpose.body.render import RECEIVED, SENT, Colour, render
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.body.track import Track
+from xrpose.formats.files import StrPath, replacing
+
+GIF_SECONDS = 20
+_GIF_STRIDE = 3
+_GIF_HEIGHT = 300
+
+
+def portrait(pose: np.ndarray, height: int, colour: Colour) -> Image.Image:
+    """`render`, with smooth edges."""
+    return Image.fromarray(render(pose, 2 * height, colour)).reduce(2)
+
+
+def write_gif(path: StrPath, sent: Track, received: Track, labels: Sequence[str]) -> None:
+    """The first GIF_SECONDS of both bodies, each under its label."""
+    shown = slice(0, min(len(received), GIF_SECONDS * FRAME_RATE), _GIF_STRIDE)
+    font, frames = ImageFont.load_default(14), []
+    for poses in zip(sent[shown], received[shown], strict=True):
+        halves = [portrait(poses[0], _GIF_HEIGHT, SENT), portrait(poses[1], _GIF_HEIGHT, RECEIVED)]
+        for half, label in zip(halves, labels, strict=True):
+            ImageDraw.Draw(half).text((half.width / 2, 2), label, "#333", font, "ma")
+        frames.append(Image.fromarray(np.hstack(halves)))
+    # One palette for all frames keeps the background still and the file small.
+    palette = frames[0].quantize(64, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    with replacing(path) as partial:
+        duration = 1000 * _GIF_STRIDE // FRAME_RATE
+        first.save(partial, save_all=True, append_images=rest, duration=duration, loop=0)
