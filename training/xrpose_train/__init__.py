@@ -1,0 +1,1 @@
+"""Makes gr-xrpose's channel banks and ONNX models."""

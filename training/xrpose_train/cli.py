@@ -1,0 +1,119 @@
+"""The options of `xrpose-train`. The commands load only once one is chosen."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from xrpose.command import Parser, add_cluster, add_grid, add_seed, execute, whole_number
+from xrpose_train.sites import PAPER_SITES, SITES
+
+COUNT = whole_number(1, 10**9)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = Parser(prog="xrpose-train", description="Make channel banks and ONNX models.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        def action(options: argparse.Namespace) -> None:
+            module = importlib.import_module("xrpose_train.commands")
+            getattr(module, name.replace("-", "_"))(options)
+
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.add_argument("--out", type=Path, required=True, metavar="FILE", help="what to write")
+        added.set_defaults(action=action, arguments=arguments)
+        return added
+
+    _trace(command("trace", "ray-trace a channel bank with Sionna RT"))
+    _receiver(command("receiver", "train a neural receiver"))
+    _pose(command("pose", "train the paper's pose MLP on motion capture"))
+    _import_keras(command("import-keras", "convert a Keras receiver from Sionna 0.x or 1.x"))
+    return execute(parser, arguments)
+
+
+def _trace(parser: argparse.ArgumentParser) -> None:
+    point = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
+    parser.add_argument(
+        "--scene",
+        nargs="+",
+        default=PAPER_SITES,
+        help=f"{', '.join(SITES)}, or a Mitsuba XML file (default: the paper's two sites)",
+    )
+    parser.add_argument("--station", help="the base station's place, metres", **point)  # type: ignore[arg-type]
+    parser.add_argument("--facing", help="a point that it faces (default: the origin)", **point)  # type: ignore[arg-type]
+    parser.add_argument(
+        "--count", type=whole_number(1, 300_000), default=12_000, help="channels (default: 12000)"
+    )
+    parser.add_argument(
+        "--rays", type=whole_number(1000, 10**7), default=10**6, help="a launch (default: 1000000)"
+    )
+    parser.add_argument("--test", type=Path, metavar="FILE", help="hold out a fifth in this file")
+    parser.add_argument("--render", type=Path, metavar="PNG", help="draw the scene with paths")
+    add_seed(parser)
+    add_cluster(parser)
+
+
+def _training(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Progress is kept in FILE.checkpoint; the same command goes on from there."
+    parser.add_argument("--batch", type=whole_number(1, 65536), help="examples in a step")
+    parser.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
+    parser.add_argument("--threads", type=whole_number(1, 1024), help="(default: every core)")
+    add_seed(parser)
+
+
+def _receiver(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("network", choices=("fast", "resnet"), nargs="?", default="fast")
+    parser.add_argument(
+        "--channels", type=Path, required=True, metavar="FILE", help="the bank to train on"
+    )
+    add_grid(parser)
+    parser.add_argument(
+        "--recipe",
+        choices=("short", "paper"),
+        default="short",
+        help="for the ResNet: half an hour of a core, or the paper's, for a GPU (default: short)",
+    )
+    parser.add_argument("--steps", type=COUNT, help="(default: the recipe's)")
+    parser.add_argument(
+        "--antennas", type=whole_number(1, 16), help="of the ResNet (default: the bank's)"
+    )
+    parser.add_argument(
+        "--dilation",
+        type=whole_number(1, 6),
+        default=1,
+        help="of the ResNet in time; 1P needs more than the paper's 1 to reach its last symbol",
+    )
+    parser.add_argument("--start", type=Path, metavar="CHECKPOINT", help="another run's weights")
+    _training(parser)
+
+
+def _pose(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("motion", type=Path, nargs="+", help="BVH files, or folders of them")
+    parser.add_argument("--epochs", type=COUNT, default=50, help="(default: 50)")
+    parser.add_argument(
+        "--test",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="MOTION",
+        help="score the model on these",
+    )
+    _training(parser)
+
+
+def _import_keras(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        type=Path,
+        help="a SavedModel folder, a .keras file or pickled weights of Sionna's tutorial ResNet",
+    )
+    add_grid(parser)
+    parser.add_argument(
+        "--pilot-values",
+        type=Path,
+        metavar="NPY",
+        help="its training grid's pilot_pattern.pilots (default: Sionna's Kronecker pattern)",
+    )

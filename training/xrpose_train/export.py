@@ -1,0 +1,160 @@
+"""Writes a PyTorch module as a labelled ONNX file, and checks that both give the same output."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+
+from xrpose import ChannelBank, InputError, ResourceGrid
+from xrpose.formats.files import StrPath, replacing
+from xrpose.models import FORMAT_VERSION, METADATA_PREFIX, Model
+from xrpose_train.receivers.slots import Slots
+
+TOLERANCE = 2e-3
+_LARGE_TENSOR = 4096
+
+
+def export_receiver(
+    module: nn.Module,
+    path: StrPath,
+    grid: ResourceGrid,
+    antennas: int | None = None,
+    half: bool = False,
+    **metadata: object,
+) -> None:
+    """Export a receiver for `grid`, and check it on slots from the shipped channels.
+
+    Args:
+        module: takes y [n, antennas, 14, 128, 2] and noise_var [n], and gives LLRs
+            [n, 14, 128, bits per symbol], positive for bit 1.
+        antennas: how many it takes, or None if any number.
+        half: store large weights as float16.
+        metadata: how it was made, as `command`, `data` and `steps`.
+    """
+    export(
+        module,
+        example_slots(grid, antennas),
+        ["llr"],
+        path,
+        {"kind": "receiver", "grid": grid, **metadata},
+        free_axes=None if antennas else {"y": {1: "antennas"}},
+        half=half,
+    )
+
+
+def example_slots(grid: ResourceGrid, antennas: int | None) -> dict[str, Tensor]:
+    """A receiver's inputs: a few slots over the shipped channels."""
+    torch.manual_seed(0)
+    batch = Slots(grid, ChannelBank.load(antennas=antennas)).draw(4)
+    return {"y": batch.y, "noise_var": batch.noise_var}
+
+
+def export(
+    module: nn.Module,
+    example: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    path: StrPath,
+    metadata: Mapping[str, object],
+    free_axes: Mapping[str, Mapping[int, str]] | None = None,
+    half: bool = False,
+) -> None:
+    """Export `module`, whose inputs all have a batch of any size first.
+
+    Args:
+        example: realistic inputs by name, at least three rows. The check runs on these.
+        metadata: what the model is for, and how it was made.
+        free_axes: other axes of any size, as {input: {axis: name}}.
+        half: store large weights as float16. Arithmetic stays float32.
+    """
+    module = _frozen(module, half)
+    example = {name: tensor.cpu() for name, tensor in example.items()}
+    axes = [{0: "n", **(free_axes or {}).get(name, {})} for name in example]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # Traced on other rows than the check uses, so that a batch size baked in shows.
+        program = torch.onnx.export(
+            module,
+            tuple(tensor[1:].clone() for tensor in example.values()),
+            input_names=list(example),
+            output_names=list(outputs),
+            dynamic_shapes=axes,
+            opset_version=18,
+            verbose=False,
+        )
+    assert program is not None
+    with torch.no_grad():
+        expected = module(*example.values())
+    expected = [expected] if isinstance(expected, Tensor) else expected
+    save_checked(
+        _halved(program.model_proto) if half else program.model_proto,
+        {name: tensor.numpy() for name, tensor in example.items()},
+        {name: tensor.numpy() for name, tensor in zip(outputs, expected, strict=True)},
+        path,
+        metadata,
+    )
+
+
+def save_checked(
+    proto: onnx.ModelProto,
+    inputs: dict[str, np.ndarray],
+    expected: dict[str, np.ndarray],
+    path: StrPath,
+    metadata: Mapping[str, object],
+) -> None:
+    """Label `proto` and write it to `path`, if ONNX Runtime turns `inputs` into `expected`."""
+    graph = proto.graph
+    # Exporters leave stack traces in these, and with them the paths of the author's machine.
+    for item in (
+        graph,
+        *graph.node,
+        *graph.value_info,
+        *graph.input,
+        *graph.output,
+        *graph.initializer,
+    ):
+        item.ClearField("metadata_props")
+        item.ClearField("doc_string")
+    labels = {**metadata, "format": FORMAT_VERSION}
+    onnx.helper.set_model_props(proto, {METADATA_PREFIX + k: str(v) for k, v in labels.items()})
+    with replacing(path) as partial:
+        onnx.save(proto, partial, format="protobuf")
+        results = Model(partial).run(list(expected), inputs)
+        for (name, wanted), result in zip(expected.items(), results, strict=True):
+            error = np.linalg.norm(result - wanted) / (np.linalg.norm(wanted) + 1e-12)
+            if not error <= TOLERANCE:
+                raise InputError(f"the exported {name} differs from the original by {error:.2%}")
+
+
+def _frozen(module: nn.Module, half: bool) -> nn.Module:
+    """A copy on the CPU with every parametrization evaluated, and weights rounded if `half`."""
+    module = copy.deepcopy(module).cpu().eval()
+    for part in list(module.modules()):
+        if parametrize.is_parametrized(part):
+            # remove_parametrizations would alter the class that the copy shares with the original.
+            values = {name: getattr(part, name).detach() for name in part.parametrizations}  # type: ignore[union-attr]
+            part.__class__ = parametrize.type_before_parametrizations(part)
+            del part.parametrizations
+            for name, value in values.items():
+                part.register_buffer(name, value.contiguous())
+    for tensor in module.state_dict().values() if half else ():
+        if tensor.dtype == torch.float32 and tensor.numel() >= _LARGE_TENSOR:
+            tensor.copy_(tensor.half())
+    return module
+
+
+def _halved(proto: onnx.ModelProto) -> onnx.ModelProto:
+    """Store large weights as float16, each behind a Cast that ONNX Runtime folds when it loads."""
+    for tensor in proto.graph.initializer:
+        values, name = onnx.numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.size >= _LARGE_TENSOR:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            proto.graph.node.insert(0, cast)
+    return proto

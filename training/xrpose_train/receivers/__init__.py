@@ -1,0 +1,1 @@
+"""Neural receivers and the simulated slots that they learn from."""

@@ -1,0 +1,137 @@
+"""Draws batches of received slots from a channel bank, on the training device."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from xrpose.arrays import phasor
+from xrpose.link.bank import ChannelBank
+from xrpose.link.channel import frequency_response
+from xrpose.link.classical import known_channel_llr
+from xrpose.link.grid import USED_SUBCARRIERS, ResourceGrid
+
+PAPER_EBNO_DB = (-5.0, 16.0)
+
+
+@dataclass
+class Batch:
+    """Slots as a receiver gets them, with what it should answer."""
+
+    y: Tensor  # float32 [n, antennas, 14, 128, 2]
+    noise_var: Tensor  # [n]
+    bits: Tensor  # uint8 [n, num_bits]
+    h: Tensor  # complex64 [n, antennas, 14, 128]
+
+    def ideal_llr(self, grid: ResourceGrid) -> Tensor:
+        """The perfect-CSI LLRs [n, 14, 128, bits per symbol].
+
+        As soft labels they have the same optimum as the bits, with far less gradient noise.
+        """
+        llr: Tensor = known_channel_llr(grid, torch.view_as_complex(self.y), self.h, self.noise_var)
+        return llr
+
+
+class Slots:
+    """The paper's training data: any channel of the bank, at an Eb/N0 from -5 to 16 dB."""
+
+    def __init__(self, grid: ResourceGrid, bank: ChannelBank, device: str = "cpu") -> None:
+        self.grid, self.device = grid, device
+        self.gain, self.delay, self.doppler = (
+            torch.as_tensor(values, device=device)
+            for values in (bank.gain, bank.delay, bank.doppler)
+        )
+
+    def draw(self, count: int) -> Batch:
+        h = self.channels(count)
+        noise_var = self.noise_levels(h)
+        bits = torch.randint(2, (count, self.grid.num_bits), dtype=torch.uint8, device=self.device)
+        noise = torch.randn_like(h) * noise_var.sqrt()[:, None, None, None]
+        y = torch.addcmul(noise, h, self.grid.map(bits)[:, None])
+        return Batch(torch.view_as_real(y), noise_var, bits, h)
+
+    def channels(self, count: int) -> Tensor:
+        rows = torch.randint(len(self.gain), (count,), device=self.device)
+        h: Tensor = frequency_response(self.gain[rows], self.delay[rows], self.doppler[rows])
+        return h
+
+    def noise_levels(self, h: Tensor) -> Tensor:
+        noise_var: Tensor = self.grid.noise_var(self.uniform(*PAPER_EBNO_DB, len(h)))
+        return noise_var
+
+    def uniform(self, low: float, high: float, *shape: int) -> Tensor:
+        return torch.empty(shape, device=self.device).uniform_(low, high)
+
+
+class HardSlots(Slots):
+    """Slots that teach more: most of the paper's decode without error and give no gradient.
+
+    Channels with deep fades come more often, each path gets a new phase as if the user had moved a
+    few wavelengths, and the noise is mostly set so that errors occur in the fades.
+    """
+
+    ebno_db = PAPER_EBNO_DB
+
+    def __init__(self, grid: ResourceGrid, bank: ChannelBank, device: str = "cpu") -> None:
+        super().__init__(grid, bank, device)
+        parts = zip(*(x.split(64) for x in (self.gain, self.delay, self.doppler)), strict=True)
+        fades = torch.cat([_fade(frequency_response(*part)) for part in parts]) / bank.antennas
+        self.weights = 1 / (fades + 0.03)
+
+    def paths(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        rows = torch.multinomial(self.weights, count, replacement=True)
+        phases = phasor(self.uniform(0, 1, count, 1, self.gain.shape[2]))
+        return self.gain[rows] * phases, self.delay[rows], self.doppler[rows]
+
+    def channels(self, count: int) -> Tensor:
+        h: Tensor = frequency_response(*self.paths(count))
+        return h
+
+    def noise_levels(self, h: Tensor) -> Tensor:
+        count, antennas = h.shape[:2]
+        # Denser constellations and fewer antennas need more power for the same error rate.
+        density = (self.grid.qam - 1) / 3
+        scale = self.grid.bits_per_symbol / 2 / density * antennas / 16
+        most, least = (self.grid.noise_var(ebno) * scale for ebno in self.ebno_db)
+        anywhere = least * (most / least) ** self.uniform(0, 1, count)
+        in_fades = _fade(h) / density * 10 ** (self.uniform(-8, 4, count) / 10)
+        return torch.where(self.uniform(0, 1, count) < 0.75, in_fades.clamp(least, most), anywhere)
+
+
+class VariedSlots(HardSlots):
+    """Hard slots from sites, arrays and synchronisers unlike the bank's, so a model generalises."""
+
+    ebno_db = (-13.0, 20.0)
+    longest_delay = 5.5e-6
+
+    def channels(self, count: int) -> Tensor:
+        gain, delay, doppler = self.paths(count)
+        paths = gain.shape[2]
+
+        def sometimes(change: Tensor, share: float) -> Tensor:
+            return change * (self.uniform(0, 1, count, 1) < share)
+
+        # Flatter power profiles, longer echoes and other headings stand in for other sites.
+        flattening = sometimes(self.uniform(0, 0.5, count, 1), 0.4)
+        gain = gain * ((gain.abs().mean(1) + 1e-9) ** -flattening)[:, None]
+        delay = delay * 2 ** sometimes(self.uniform(-1, 1.5, count, 1), 0.5) % self.longest_delay
+        doppler = doppler * self.uniform(0.6, 1.25, count, 1) * self.uniform(-1, 1, count, 1).sign()
+        doppler = doppler + sometimes(self.uniform(-100, 100, count, paths), 0.3)
+        # A near twin that cancels the leading paths makes the whole band fade within a slot.
+        twin = self.uniform(0.7, 1, count, 1) * phasor(self.uniform(0.43, 0.57, count, 1))
+        gain = torch.cat([gain, gain[:, :, :12] * sometimes(twin, 0.12)[:, None]], 2)
+        delay = torch.cat([delay, delay[:, :12] + self.uniform(0, 0.3, count, 1) ** 3 * 4e-6], 1)
+        doppler = torch.cat([doppler, doppler[:, :12] + self.uniform(-250, 250, count, 1)], 1)
+        # What is left of timing and frequency errors after synchronisation.
+        delay = delay + sometimes(self.uniform(-0.3e-6, 0.6e-6, count, 1), 0.3)
+        doppler = doppler + sometimes(self.uniform(-200, 200, count, 1), 0.3)
+        antennas = (16, 16, 16, 16, 16, 16, 8, 4, 2, 1)[int(torch.randint(10, ()))]
+        chosen = torch.randperm(gain.shape[1], device=self.device)[:antennas]
+        h: Tensor = frequency_response(gain[:, chosen], delay, doppler)
+        return h
+
+
+def _fade(h: Tensor) -> Tensor:
+    """The power [n], over all antennas, that 2% of a slot's elements fall below."""
+    sample = h[:, :, 1::4][..., torch.as_tensor(USED_SUBCARRIERS, device=h.device)]
+    return (sample.real**2 + sample.imag**2).sum(1).flatten(1).quantile(0.02, dim=1)
