@@ -1,0 +1,45 @@
+id: xrpose_body_view
+label: QT GUI Body View
+category: '[xrpose]/Motion'
+flags: [python, need_qt_gui]
+
+parameters:
+- id: user
+  label: User
+  dtype: int
+  default: '0'
+  hide: part
+- id: gui_hint
+  label: GUI Hint
+  dtype: gui_hint
+  default: ''
+  hide: part
+
+inputs:
+- label: received
+  domain: stream
+  dtype: float
+  vlen: 75
+- label: sent
+  domain: stream
+  dtype: float
+  vlen: 75
+  optional: true
+
+templates:
+  imports: from gnuradio import xrpose
+  make: |
+    xrpose.body_view(user=${user})
+    ${ gui_hint() % f'self.{id}.widget' }
+
+documentation: |
+  Shows one user's latest pose as a mannequin, beside the sent one if that is connected.
+
+  Input received: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
+  translation in metres. Y is up.
+
+  Input sent (optional): the same, for the true pose.
+
+  Reads user.
+
+file_format: 1

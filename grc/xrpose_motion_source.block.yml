@@ -1,0 +1,65 @@
+id: xrpose_motion_source
+label: Motion Source
+category: '[xrpose]/Motion'
+flags: [python, throttle]
+
+parameters:
+- id: motion
+  label: Motion
+  dtype: file_open
+  default: demo
+- id: users
+  label: Users
+  dtype: int
+  default: '1'
+  hide: part
+- id: repeat
+  label: Repeat
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+- id: realtime
+  label: Real time
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+
+outputs:
+- label: imu
+  domain: stream
+  dtype: float
+  vlen: 204
+- label: truth
+  domain: stream
+  dtype: float
+  vlen: 75
+  optional: true
+
+asserts:
+- ${ 1 <= users <= 24 }
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.motion_source(motion=${motion}, users=${users}, repeat=${repeat}, realtime=${realtime})
+
+documentation: |
+  Plays motion as 17 virtual IMUs at 60 frames a second.
+
+  Motion: a BVH file, or generated motion by name: demo, jumping-jacks, walking or waving.
+
+  Users: up to 24 people who take turns, each from their own point in the motion.
+
+  Real time: pace the flowgraph here. Use this and no Throttle, which would leave seconds of
+  motion in the buffers.
+
+  Output imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
+  T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
+
+  Output truth (optional): float[75], one pose: SMPL's 24 axis-angle rotations in radians, then
+  the root's translation in metres. Y is up.
+
+  Tags on every item: user (from 0), frame (from 0 for each user) and lost (false).
+
+file_format: 1

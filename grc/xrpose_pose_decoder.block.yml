@@ -1,0 +1,51 @@
+id: xrpose_pose_decoder
+label: Pose Decoder
+category: '[xrpose]/Motion'
+flags: [python]
+
+parameters:
+- id: model
+  label: Model
+  dtype: file_open
+  default: mlp
+- id: threads
+  label: Threads
+  dtype: int
+  default: '1'
+  hide: part
+- id: provider
+  label: ONNX Runtime provider
+  dtype: string
+  default: CPU
+  hide: part
+
+inputs:
+- label: imu
+  domain: stream
+  dtype: float
+  vlen: 204
+
+outputs:
+- label: pose
+  domain: stream
+  dtype: float
+  vlen: 75
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.pose_decoder(model=${model}, threads=${threads}, provider=${provider})
+
+documentation: |
+  Turns an IMU frame into a pose with an ONNX model. The translation is zero.
+
+  Model: mlp (the paper's), or an ONNX file that takes imu [n, 204] and gives pose [n, 72].
+
+  Input imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
+  T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
+
+  Output pose: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
+  translation in metres. Y is up.
+
+  Reads user: an absent sensor keeps its last reading, for each user. Tags pass through.
+
+file_format: 1

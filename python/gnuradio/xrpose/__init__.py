@@ -1,0 +1,29 @@
+"""GNU Radio blocks that carry body motion over an OFDM link."""
+
+import importlib
+from typing import Any
+
+# Loaded on first use: Qt is optional, and `xrpose --help` should not wait for GNU Radio.
+_MODULES = {
+    "xrpose": ("InputError", "ResourceGrid"),
+    ".source": ("motion_source",),
+    ".coding": ("imu_quantizer", "imu_dequantizer", "ofdm_mapper"),
+    ".channel": ("ray_traced_channel",),
+    ".receivers": ("neural_receiver", "ls_receiver", "perfect_csi_receiver", "equalizer"),
+    ".poses": ("pose_decoder", "pose_sink"),
+    ".meters": ("bit_error_meter", "imu_error_meter", "pose_error_meter"),
+    ".hierarchical": ("pose_transmitter", "pose_receiver"),
+    ".view": ("body_view",),
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULE_OF[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The `xrpose` command line."""

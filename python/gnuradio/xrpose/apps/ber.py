@@ -1,0 +1,35 @@
+"""`xrpose ber`: receivers side by side on one bank."""
+
+from argparse import Namespace
+
+from tqdm import tqdm
+
+from xrpose import ChannelBank
+from xrpose.formats.results import keep_earlier, writable_folder
+from xrpose.jobs import Jobs
+from xrpose.link.ber import measure
+from xrpose.link.receiver import receivers_for
+from xrpose.report.curves import aligned, ber_table, write_ber
+
+
+def main(options: Namespace) -> None:
+    bank = ChannelBank.load(options.channels, options.antennas)[: options.count]
+    receivers = receivers_for(
+        options.receiver, options.pilots, options.qam, bank.antennas, options.provider
+    )
+    folder = options.out and writable_folder(options.out)
+    with (
+        Jobs(options.cluster) as jobs,
+        tqdm(total=len(bank) * options.slots, unit="slot", disable=None, leave=False) as bar,
+    ):
+        curves = measure(
+            receivers, bank, options.ebno, jobs, options.slots, options.seed, progress=bar.update
+        )
+    print(
+        f"Simulated: {options.qam}-QAM, {bank.antennas} antennas, "
+        f"{len(bank)} channels x {options.slots} slots a point"
+    )
+    print(aligned(ber_table(curves)))
+    if folder:
+        keep_earlier(folder, ("ber.csv", "ber.png"))
+        write_ber(folder / "ber", curves)

@@ -1,0 +1,31 @@
+"""`xrpose reproduce`: the paper's figures on one page."""
+
+from argparse import Namespace
+
+from tqdm import tqdm
+
+from xrpose import ChannelBank
+from xrpose.formats.results import writable_folder
+from xrpose.jobs import Jobs
+from xrpose.link.receiver import receivers_for
+from xrpose.motion import load_motion
+from xrpose.paper.plan import FULL, QUICK
+from xrpose.paper.reproduce import Study, reproduce
+
+
+def main(options: Namespace) -> None:
+    bank = ChannelBank.load(options.channels)
+    names = ["perfect", "fast", "resnet", "ls", *options.receiver]
+    receivers = receivers_for(names, ("2P", "1P"), 4, bank.antennas, options.provider)
+    sources = f"the {options.channels or 'shipped'} bank and the motion “{options.motion}”"
+    plan = FULL if options.full else QUICK
+    study = Study(receivers, bank, load_motion(options.motion), sources, plan, options.seed)
+    folder = writable_folder(options.out)
+    with (
+        Jobs(options.cluster, resume=folder / "reproduce.checkpoint") as jobs,
+        tqdm(total=study.work, unit="slot", disable=None, leave=False) as bar,
+    ):
+        claims = reproduce(study, jobs, folder, bar.update)
+    for claim, measured, _ in claims:
+        print(f"{claim}\n    {measured}")
+    print(f"All figures: {folder / 'index.html'}")

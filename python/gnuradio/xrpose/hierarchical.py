@@ -1,0 +1,56 @@
+"""The two ends of the link, each as one block."""
+
+from collections.abc import Sequence
+
+from gnuradio import gr
+
+from gnuradio.xrpose import ports
+from gnuradio.xrpose.coding import imu_dequantizer, imu_quantizer, ofdm_mapper
+from gnuradio.xrpose.poses import pose_decoder
+from gnuradio.xrpose.receivers import ReceiverBlock
+from xrpose.formats.files import StrPath
+from xrpose.link.grid import ResourceGrid
+from xrpose.link.receiver import Receiver
+
+
+def _signature(streams: Sequence[ports.Port]) -> gr.io_signature:
+    return gr.io_signature.makev(len(streams), len(streams), list(map(ports.item_size, streams)))
+
+
+class pose_transmitter(gr.hier_block2):
+    """IMU frames to slots. The second output, which may stay unconnected, has the bits."""
+
+    def __init__(self, grid: ResourceGrid, bits: int = 8) -> None:
+        outputs = [ports.slot(), ports.bits(grid)]
+        super().__init__("xrpose_pose_transmitter", _signature([ports.IMU]), _signature(outputs))
+        self.quantizer, self.mapper = imu_quantizer(grid, bits), ofdm_mapper(grid)
+        self.connect(self, self.quantizer, self.mapper, self)
+        self.connect(self.quantizer, (self, 1))
+
+
+class pose_receiver(gr.hier_block2):
+    """Received slots to poses. Two more outputs may stay unconnected: IMU frames, and LLRs.
+
+    Args:
+        receiver: as for `xrpose.Receiver`. "perfect" adds a second input, the true channel.
+    """
+
+    def __init__(
+        self,
+        grid: ResourceGrid,
+        antennas: int = 16,
+        receiver: StrPath | None = None,
+        bits: int = 8,
+        pose_model: StrPath = "mlp",
+        provider: str | None = None,
+    ) -> None:
+        detector = ReceiverBlock(Receiver(receiver, grid, provider=provider), antennas)
+        outputs = [ports.POSE, ports.IMU, ports.llr(grid)]
+        super().__init__("xrpose_pose_receiver", _signature(detector.inputs), _signature(outputs))
+        self.detector, self.dequantizer = detector, imu_dequantizer(grid, bits)
+        self.decoder = pose_decoder(pose_model)
+        for port in range(len(detector.inputs)):
+            self.connect((self, port), (detector, port))
+        self.connect(detector, self.dequantizer, self.decoder, self)
+        self.connect(self.dequantizer, (self, 1))
+        self.connect(detector, (self, 2))

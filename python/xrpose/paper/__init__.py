@@ -1,0 +1,1 @@
+"""Reproduces the figures and claims of the paper whose link this project implements."""

@@ -1,0 +1,131 @@
+"""Runs the paper's experiments, and lays the results out on one page."""
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from xrpose.body.track import Track
+from xrpose.formats.results import keep_earlier
+from xrpose.jobs import Jobs
+from xrpose.link.bank import ChannelBank
+from xrpose.link.ber import measure
+from xrpose.link.receiver import Receiver
+from xrpose.paper import claims, pictures
+from xrpose.paper.distortion import EBNO_DB, measure_distortion
+from xrpose.paper.plan import Plan, stratified
+from xrpose.report.curves import ber_table, write_ber, write_csv, write_lines
+from xrpose.report.page import element, table, write_page
+
+TITLE = "End-to-End Human Pose Reconstruction from Wearable Sensors for 6G Extended Reality Systems"
+_FIGURES = {
+    "fig06-ber": "Fig. 6. Bit error rate",
+    "fig07-imu-mse": "Fig. 7. IMU error at 5 dB",
+    "fig08-bodies": "Fig. 8. Each receiver at -3 dB, with the angle error that the link adds",
+    "fig09-bodies": "Fig. 9. 1P at 5 and -3 dB, with the angle error that the link adds",
+    "fig10-link-error": "Fig. 10. Angle error at 5 dB that the link adds",
+    "fig10-true-error": "Fig. 10. Angle error at 5 dB against the true pose",
+    "fig03-impulse-response": "Fig. 3. A channel's impulse response",
+}
+_AGAINST_BITS = {
+    "fig07-imu-mse": ("imu_mse", "mean squared error, full scale = 1"),
+    "fig10-link-error": ("link_angle_error_deg", "against the MLP on clean frames, degrees"),
+    "fig10-true-error": ("angle_error_deg", "against the true pose, degrees"),
+}
+_RESULTS = ("index.html", "claims.csv", *(f"{name}.[cp][sn][vg]" for name in _FIGURES))
+
+
+@dataclass(frozen=True)
+class Study:
+    """What to compare, and on what. `sources` says in words where bank and motion came from."""
+
+    receivers: Sequence[Receiver]
+    bank: ChannelBank
+    motion: Track
+    sources: str
+    plan: Plan
+    seed: int
+
+    @property
+    def work(self) -> int:
+        """The total that `reproduce` reports progress towards."""
+        channels = min(len(self.bank), self.plan.channels or len(self.bank))
+        return channels * (self.plan.ber_slots * len(self.plan.ebno_db) + self.plan.pose_slots)
+
+
+def reproduce(
+    study: Study, jobs: Jobs, folder: Path, progress: Callable[[int], object]
+) -> list[tuple[str, str, str]]:
+    """Write `index.html`, and each figure as PNG and CSV. Returns the rows of the claims table."""
+    receivers, plan, seed = study.receivers, study.plan, study.seed
+    bank, weights = stratified(study.bank, plan.channels, seed)
+
+    def swept(slots: int) -> None:
+        progress(slots * len(plan.ebno_db))
+
+    curves = measure(receivers, bank, plan.ebno_db, jobs, plan.ber_slots, seed, weights, swept)
+    lines = measure_distortion(
+        receivers, bank, weights, study.motion, jobs, plan.pose_slots, seed, progress
+    )
+    keep_earlier(folder, _RESULTS)
+    write_ber(folder / "fig06-ber", curves)
+    for name, (metric, label) in _AGAINST_BITS.items():
+        write_lines(folder / name, lines[metric], ("bits", "bits for each value"), (metric, label))
+    pictures.write_impulse_response(folder / "fig03-impulse-response", study.bank)
+    rows = claims.claim_rows(curves, lines, _write_strips(study, folder))
+    write_csv(folder / "claims.csv", [claims.HEADER, *rows])
+    parts = [
+        element("p", f"The figures of “{TITLE}”, measured again. {_method(study, len(bank))}"),
+        element("h2", "Claims"),
+        table(rows, claims.HEADER),
+    ]
+    for name, caption in _FIGURES.items():
+        png = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
+        parts += [
+            element("h2", caption),
+            f'<img alt="{caption}" src="data:image/png;base64,{png}">',
+        ]
+        parts += [f'<p><a href="{name}.csv">CSV</a> <a href="{name}.png">PNG</a></p>']
+        if name == "fig06-ber":
+            header, *body = ber_table(curves)
+            parts += [f'<div class="wide">{table(body, header)}</div>']
+    parts += [element("h2", "How the networks were trained"), _training_table(receivers)]
+    write_page(folder / "index.html", "The pose paper, reproduced", parts)
+    return rows
+
+
+def _write_strips(study: Study, folder: Path) -> dict[str, float]:
+    one_pilot = [rx for rx in study.receivers if rx.grid.pilots == "1P" and rx.name != "perfect"]
+    strips = {
+        "fig08-bodies": [(rx, -3) for rx in study.receivers],
+        "fig09-bodies": [(rx, ebno) for rx in one_pilot for ebno in (EBNO_DB, -3)],
+    }
+    sample, errors = pictures.liveliest(study.motion), {}
+    for name, links in strips.items():
+        errors |= pictures.write_strips(folder / name, sample, links, study.bank, study.seed)
+    return errors
+
+
+def _method(study: Study, used: int) -> str:
+    plan, total = study.plan, len(study.bank)
+    channels = f"all {total} channels"
+    if used < total:
+        channels = f"{used} of {total} channels, favouring deep fades and weighted back"
+    return (
+        f"Everything is simulated, on the paper's profile and MLP, with {study.sources}. "
+        f"This {plan.name} run (seed {study.seed}) uses {channels}. Slots on each: "
+        f"{plan.ber_slots} a point in Fig. 6, {plan.pose_slots} in Figs. 7 and 10. Bands are 95% "
+        "intervals that count channels as independent. All receivers see the same channels and "
+        "noise, so the gaps between them are surer than the bands suggest."
+    )
+
+
+def _training_table(receivers: Sequence[Receiver]) -> str:
+    keys = ("recipe", "steps", "batch", "data", "command")
+    rows = [
+        (f"{rx.name}, {rx.grid.pilots}", *(rx.model.metadata.get(key, "") for key in keys))
+        for rx in receivers
+        if rx.model
+    ]
+    note = "The paper's recipe is 100,000 steps of 100 slots on about 9,400 channels."
+    return table(rows, ("network", *keys)) + element("p", note)
