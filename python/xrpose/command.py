@@ -44,6 +44,13 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
     return parse
 
 
+def positive(text: str) -> float:
+    """An argument type."""
+    if not 0 < float(text) < 1e12:
+        raise argparse.ArgumentTypeError(f"must be above 0 and below 1e12, not {text}")
+    return float(text)
+
+
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed",

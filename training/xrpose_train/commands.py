@@ -93,7 +93,7 @@ def pose(options: Namespace) -> None:
     data = f"{len(files)} clips, {len(imu) // 2} frames"
     metadata = {"kind": "pose", **_provenance(options, data, f"{options.epochs} epochs")}
     example = {"imu": torch.tensor(imu[np.linspace(0, len(imu) - 1, 16, dtype=int)])}
-    export(model, example, ["pose"], options.out, metadata)
+    export(model, [example], ["pose"], options.out, metadata)
     print(f"wrote {options.out}; its output agrees with PyTorch's")
     if test_files:
         decoder, truths = PoseDecoder(options.out), (load_motion(file)[:] for file in test_files)

@@ -39,7 +39,7 @@ def export_receiver(
     """
     export(
         module,
-        example_slots(grid, antennas),
+        [example_slots(grid, count) for count in ([antennas] if antennas else [16, 3, 1])],
         ["llr"],
         path,
         {"kind": "receiver", "grid": grid, **metadata},
@@ -57,7 +57,7 @@ def example_slots(grid: ResourceGrid, antennas: int | None) -> dict[str, Tensor]
 
 def export(
     module: nn.Module,
-    example: Mapping[str, Tensor],
+    examples: Sequence[Mapping[str, Tensor]],
     outputs: Sequence[str],
     path: StrPath,
     metadata: Mapping[str, object],
@@ -67,13 +67,13 @@ def export(
     """Export `module`, whose inputs all have a batch of any size first.
 
     Args:
-        example: realistic inputs by name, at least three rows. The check runs on these.
+        examples: realistic inputs by name, of three rows or more. The first is traced, all checked.
         metadata: what the model is for, and how it was made.
         free_axes: other axes of any size, as {input: {axis: name}}.
         half: store large weights as float16. Arithmetic stays float32.
     """
     module = _frozen(module, half)
-    example = {name: tensor.cpu() for name, tensor in example.items()}
+    example = examples[0]
     axes = [{0: "n", **(free_axes or {}).get(name, {})} for name in example]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
@@ -89,26 +89,25 @@ def export(
             verbose=False,
         )
     assert program is not None
-    with torch.no_grad():
-        expected = module(*example.values())
-    expected = [expected] if isinstance(expected, Tensor) else expected
+    checks = []
+    for example in examples:
+        with torch.no_grad():
+            results = module(*example.values())
+        expected = dict(zip(outputs, [results] if len(outputs) == 1 else results, strict=True))
+        inputs, wanted = ({k: v.numpy() for k, v in x.items()} for x in (example, expected))
+        checks.append((inputs, wanted))
     save_checked(
-        _halved(program.model_proto) if half else program.model_proto,
-        {name: tensor.numpy() for name, tensor in example.items()},
-        {name: tensor.numpy() for name, tensor in zip(outputs, expected, strict=True)},
-        path,
-        metadata,
+        _halved(program.model_proto) if half else program.model_proto, checks, path, metadata
     )
 
 
 def save_checked(
     proto: onnx.ModelProto,
-    inputs: dict[str, np.ndarray],
-    expected: dict[str, np.ndarray],
+    checks: Sequence[tuple[dict[str, np.ndarray], dict[str, np.ndarray]]],
     path: StrPath,
     metadata: Mapping[str, object],
 ) -> None:
-    """Label `proto` and write it to `path`, if ONNX Runtime turns `inputs` into `expected`."""
+    """Label `proto` and write it, if ONNX Runtime gives each check's (inputs, outputs)."""
     graph = proto.graph
     # Exporters leave stack traces in these, and with them the paths of the author's machine.
     for item in (
@@ -125,11 +124,13 @@ def save_checked(
     onnx.helper.set_model_props(proto, {METADATA_PREFIX + k: str(v) for k, v in labels.items()})
     with replacing(path) as partial:
         onnx.save(proto, partial, format="protobuf")
-        results = Model(partial).run(list(expected), inputs)
-        for (name, wanted), result in zip(expected.items(), results, strict=True):
-            error = np.linalg.norm(result - wanted) / (np.linalg.norm(wanted) + 1e-12)
-            if not error <= TOLERANCE:
-                raise InputError(f"the exported {name} differs from the original by {error:.2%}")
+        model = Model(partial)
+        for inputs, expected in checks:
+            results = model.run(list(expected), inputs)
+            for (name, wanted), result in zip(expected.items(), results, strict=True):
+                error = np.linalg.norm(result - wanted) / (np.linalg.norm(wanted) + 1e-12)
+                if not error <= TOLERANCE:
+                    raise InputError(f"the exported {name} differs from its source by {error:.2%}")
 
 
 def _frozen(module: nn.Module, half: bool) -> nn.Module:

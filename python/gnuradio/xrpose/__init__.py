@@ -3,16 +3,23 @@
 import importlib
 from typing import Any
 
-# Loaded on first use: Qt is optional, and `xrpose --help` should not wait for GNU Radio.
+# Loaded on first use: Qt and UHD are optional, and `xrpose --help` should not wait for GNU Radio.
 _MODULES = {
     "xrpose": ("InputError", "ResourceGrid"),
     ".source": ("motion_source",),
     ".coding": ("imu_quantizer", "imu_dequantizer", "ofdm_mapper"),
-    ".channel": ("ray_traced_channel",),
+    ".channel": ("ray_traced_channel", "multipath_channel"),
     ".receivers": ("neural_receiver", "ls_receiver", "perfect_csi_receiver", "equalizer"),
     ".poses": ("pose_decoder", "pose_sink"),
     ".meters": ("bit_error_meter", "imu_error_meter", "pose_error_meter"),
     ".hierarchical": ("pose_transmitter", "pose_receiver"),
+    ".packets": ("packet_encoder", "packet_decoder"),
+    ".error_correction": ("fec_encoder", "fec_decoder"),
+    ".bursts": ("burst_modulator", "burst_sync"),
+    ".radio": ("radio_transmitter", "radio_receiver"),
+    ".pattern": ("pattern_source", "pattern_meter"),
+    ".recordings": ("sigmf_source", "sigmf_sink"),
+    ".usrp": ("usrp_transmitter", "usrp_receiver"),
     ".view": ("body_view",),
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

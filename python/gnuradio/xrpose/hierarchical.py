@@ -1,10 +1,7 @@
-"""The two ends of the link, each as one block."""
-
-from collections.abc import Sequence
-
-from gnuradio import gr
+"""The two ends of the paper's link, each as one block."""
 
 from gnuradio.xrpose import ports
+from gnuradio.xrpose.base import Hierarchy
 from gnuradio.xrpose.coding import imu_dequantizer, imu_quantizer, ofdm_mapper
 from gnuradio.xrpose.poses import pose_decoder
 from gnuradio.xrpose.receivers import ReceiverBlock
@@ -13,22 +10,17 @@ from xrpose.link.grid import ResourceGrid
 from xrpose.link.receiver import Receiver
 
 
-def _signature(streams: Sequence[ports.Port]) -> gr.io_signature:
-    return gr.io_signature.makev(len(streams), len(streams), list(map(ports.item_size, streams)))
-
-
-class pose_transmitter(gr.hier_block2):
+class pose_transmitter(Hierarchy):
     """IMU frames to slots. The second output, which may stay unconnected, has the bits."""
 
     def __init__(self, grid: ResourceGrid, bits: int = 8) -> None:
-        outputs = [ports.slot(), ports.bits(grid)]
-        super().__init__("xrpose_pose_transmitter", _signature([ports.IMU]), _signature(outputs))
+        super().__init__([ports.IMU], [ports.slot(), ports.bits(grid)])
         self.quantizer, self.mapper = imu_quantizer(grid, bits), ofdm_mapper(grid)
         self.connect(self, self.quantizer, self.mapper, self)
         self.connect(self.quantizer, (self, 1))
 
 
-class pose_receiver(gr.hier_block2):
+class pose_receiver(Hierarchy):
     """Received slots to poses. Two more outputs may stay unconnected: IMU frames, and LLRs.
 
     Args:
@@ -45,8 +37,7 @@ class pose_receiver(gr.hier_block2):
         provider: str | None = None,
     ) -> None:
         detector = ReceiverBlock(Receiver(receiver, grid, provider=provider), antennas)
-        outputs = [ports.POSE, ports.IMU, ports.llr(grid)]
-        super().__init__("xrpose_pose_receiver", _signature(detector.inputs), _signature(outputs))
+        super().__init__(detector.inputs, [ports.POSE, ports.IMU, ports.llr(grid)])
         self.detector, self.dequantizer = detector, imu_dequantizer(grid, bits)
         self.decoder = pose_decoder(pose_model)
         for port in range(len(detector.inputs)):

@@ -1,7 +1,8 @@
-"""The streams between blocks. One item is one IMU frame, one slot or one pose."""
+"""The streams between blocks. One item is one IMU frame, packet, slot, pose or sample."""
 
 import numpy as np
 
+from xrpose.air.packet import PACKET_BITS
 from xrpose.body.skeleton import POSE_SIZE
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.link.grid import SUBCARRIERS, SYMBOLS, ResourceGrid
@@ -11,6 +12,8 @@ Port = tuple[type, int]
 
 IMU: Port = (np.float32, FRAME_SIZE)
 POSE: Port = (np.float32, POSE_SIZE)
+SAMPLES: Port = (np.complex64, 1)
+PACKET: Port = (np.uint8, PACKET_BITS)
 NUMBER: Port = (np.float32, 1)
 
 

@@ -5,10 +5,8 @@ import numpy as np
 from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import Block
 from xrpose.body.decoder import PoseDecoder
-from xrpose.body.track import Track
 from xrpose.formats.files import StrPath
-from xrpose.formats.pose_files import write_amass, write_bvh
-from xrpose.formats.results import RUN_RESULTS, keep_earlier, writable_folder
+from xrpose.formats.received import ReceivedPoses
 
 
 class pose_decoder(Block):
@@ -31,37 +29,19 @@ class pose_sink(Block):
     Several users get a sub-folder each. The results of an earlier run move into `earlier-N`.
 
     Attributes:
-        tracks: the poses so far, by user.
-        frames_lost: how many of them were tagged as lost.
+        results: the poses so far.
     """
 
     def __init__(self, folder: StrPath = "out") -> None:
-        self.folder = writable_folder(folder)
+        self.results = ReceivedPoses(folder)
         super().__init__([ports.POSE], [])
-        self.tracks: dict[int, Track] = {}
-        self.frames_lost = self._frames_written = 0
-        self._users, self._lost = tags.Follower("user", 0), tags.Follower("lost", False)
-
-    @property
-    def frames(self) -> int:
-        return sum(map(len, self.tracks.values()))
+        self._identity, self._lost = tags.Identity(), tags.Follower("lost", False)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         [poses] = inputs
-        users = self._users.read(self, len(poses))
-        self.frames_lost += int(self._lost.read(self, len(poses)).sum())
-        for user in np.unique(users).tolist():
-            if user not in self.tracks:
-                self.tracks[user] = Track(folder=self.folder)
-            self.tracks[user].append(poses[users == user])
+        users, frames = self._identity.read(self, len(poses))
+        self.results.add(poses, users, frames, self._lost.read(self, len(poses)))
 
     def finish(self) -> None:
-        if self.frames == self._frames_written:
-            return
-        if not self._frames_written:  # Otherwise the files are this run's, from before a restart.
-            keep_earlier(self.folder, RUN_RESULTS)
-        for user, track in self.tracks.items():
-            folder = self.folder / f"user-{user}" if len(self.tracks) > 1 else self.folder
-            write_amass(track, folder / "poses.npz")
-            write_bvh(track, folder / "motion.bvh")
-        self._frames_written = self.frames
+        if self.results.frames:
+            self.results.write()

@@ -8,13 +8,13 @@ import numpy as np
 
 from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import WORK_DONE, Block
+from xrpose.air.waveform import MAX_USERS
 from xrpose.body.skeleton import FRAME_RATE
 from xrpose.errors import require_one_of
 from xrpose.formats.files import StrPath
 from xrpose.imu.virtual import virtual_imus
 from xrpose.motion import load_motion
 
-MAX_USERS = 24
 _CHUNK_FRAMES = 128
 
 

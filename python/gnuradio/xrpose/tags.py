@@ -1,6 +1,7 @@
 """The stream tags that travel with each item."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pmt
@@ -12,36 +13,60 @@ _TO_PMT = {
     "lost": pmt.from_bool,  # Whether the link failed to deliver it.
     "noise_var": pmt.from_double,  # Noise power per antenna and element.
     "snr": pmt.from_double,  # The mean signal power over that, in dB.
+    "carrier_offset": pmt.from_double,  # Hz.
 }
 _KEYS = {name: pmt.intern(name) for name in _TO_PMT}
 
 
-def write(block: gr.sync_block, port: int = 0, **values: Iterable[float]) -> None:
-    """Tag the items now being produced: one value each, for every key."""
-    first, add = block.nitems_written(port), block.gateway.add_item_tag
+def write(block: gr.basic_block, port: int = 0, skip: int = 0, /, **values: Iterable[Any]) -> None:
+    """Tag the items now being produced, from the `skip`th: one value each, for every key."""
+    first, add = block.nitems_written(port) + skip, block.gateway.add_item_tag
     for name, column in values.items():
         key, convert = _KEYS[name], _TO_PMT[name]
         for offset, value in enumerate(column, first):
             add(port, offset, key, convert(value))
 
 
-def forward(block: gr.sync_block, count: int) -> None:
+def forward(block: gr.basic_block, count: int) -> None:
     """Copy the tags of the first input alone, where several inputs carry the same ones."""
     for tag in block.get_tags_in_window(0, 0, count):
         block.add_item_tag(0, tag)
+
+
+def find(block: gr.basic_block, count: int, name: str) -> list[tuple[int, Any]]:
+    """The place and value of each such tag among the items now being consumed on the first input."""
+    first, value = block.nitems_read(0), pmt.to_bool if name == "lost" else pmt.to_double
+    found = block.get_tags_in_window(0, 0, count, _KEYS[name])
+    return [(tag.offset - first, value(tag.value)) for tag in found]
+
+
+def burst_starts(block: gr.basic_block, count: int) -> list[tuple[int, int, int]]:
+    """The place, user and frame of each sample that begins a burst."""
+    users = dict(find(block, count, "user"))
+    return [(at, int(users.get(at, 0)), int(frame)) for at, frame in find(block, count, "frame")]
 
 
 class Follower:
     """Reads one key on a block's first input. An untagged item keeps the value before it."""
 
     def __init__(self, name: str, initial: float) -> None:
-        self._key, self._value = _KEYS[name], initial
-        self._from_pmt = pmt.to_double if name != "lost" else pmt.to_bool
+        self._name, self._value = name, initial
 
-    def read(self, block: gr.sync_block, count: int) -> np.ndarray:
+    def read(self, block: gr.basic_block, count: int) -> np.ndarray:
         """The values [count] for the items now being consumed."""
-        values, first = np.full(count, self._value), block.nitems_read(0)
-        for tag in block.get_tags_in_window(0, 0, count, self._key):
-            values[tag.offset - first :] = self._from_pmt(tag.value)
+        values = np.full(count, self._value)
+        for at, value in find(block, count, self._name):
+            values[at:] = value
         self._value = values[-1]
         return values
+
+
+class Identity:
+    """Reads `user` and `frame`. A stream that never had a `frame` tag is numbered as it comes."""
+
+    def __init__(self) -> None:
+        self._users, self._frames = Follower("user", 0), Follower("frame", -1)
+
+    def read(self, block: gr.basic_block, count: int) -> tuple[np.ndarray, np.ndarray]:
+        frames, counted = self._frames.read(block, count), block.nitems_read(0) + np.arange(count)
+        return self._users.read(block, count), np.where(frames < 0, counted, frames)

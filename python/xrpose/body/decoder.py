@@ -10,6 +10,7 @@ from xrpose.imu import frame
 from xrpose.models import SHIPPED, Model
 
 POSE_MODELS = ("mlp",)
+DEFAULT_POSE_MODEL = "mlp"
 
 
 class PoseDecoder:

@@ -16,8 +16,8 @@ _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _BVH_UNITS_PER_METRE = 100
 
 
-def write_amass(track: Track, path: StrPath) -> None:
-    """`poses` [frames, 72], `trans` [frames, 3] and `mocap_framerate`, with Z up."""
+def write_amass(track: Track, path: StrPath, lost: np.ndarray | None = None) -> None:
+    """`poses` [frames, 72], `trans` [frames, 3] and `mocap_framerate`, with Z up, and `lost`."""
 
     def rotations(poses: np.ndarray) -> np.ndarray:
         root = skeleton.to_axis_angles(_Y_UP_TO_Z_UP @ skeleton.to_matrices(poses[:, :3]))
@@ -34,8 +34,10 @@ def write_amass(track: Track, path: StrPath) -> None:
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         stream("poses", 72, rotations)
         stream("trans", 3, lambda poses: poses[:, 72:] @ _Y_UP_TO_Z_UP.T)
-        with archive.open("mocap_framerate.npy", "w") as member:
-            np.save(member, float(FRAME_RATE))
+        flags = np.zeros(len(track), bool) if lost is None else lost
+        for name, values in (("mocap_framerate", np.array(float(FRAME_RATE))), ("lost", flags)):
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, values)
 
 
 def write_bvh(track: Track, path: StrPath) -> None:

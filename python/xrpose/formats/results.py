@@ -14,6 +14,8 @@ RUN_RESULTS = (
     "motion.gif",
     "report.json",
     "report.html",
+    "test-pattern.csv",
+    "test-pattern.png",
     "user-[0-9]",
     "user-[0-9][0-9]",
 )

@@ -1,12 +1,11 @@
 """The paper's source code: each of a frame's 204 values on a uniform scale, in one slot."""
 
-import hashlib
-
 import numpy as np
 
 from xrpose.errors import require_one_of
 from xrpose.imu import frame
 from xrpose.imu.frame import FRAME_SIZE, ORIENTATION_VALUES, SENSOR_OF_VALUE, SENSORS
+from xrpose.link.whitening import whitening
 
 BIT_DEPTHS = range(4, 11)
 ACCELERATION_FULL_SCALE = 64.0  # m/s², about 6.5 g.
@@ -37,9 +36,7 @@ class Quantizer:
         self._step = 2 * FULL_SCALE / ((1 << bits) - 1)
         self._flag_of_bit = np.arange(slot_bits - self.payload_bits) % len(SENSORS)
         self._flags = np.eye(len(SENSORS), dtype=np.float32)[self._flag_of_bit]
-        # A hash, unlike a random generator, gives the same bits in every version of NumPy.
-        noise = np.frombuffer(hashlib.shake_128(b"xrpose").digest(slot_bits), np.uint8)
-        self._whitening = noise & 1
+        self._whitening = whitening(slot_bits)
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
         """Frames [n, 204] to bits, uint8 [n, slot_bits]."""

@@ -15,7 +15,7 @@ USED_SUBCARRIERS = np.r_[5:DC, DC + 1 : SUBCARRIERS - 6]
 PILOT_SYMBOLS = {"2P": (2, 11), "1P": (2,)}
 
 
-def _golay_pair() -> np.ndarray:
+def golay_pair() -> np.ndarray:
     """Two QPSK rows [2, 128] whose OFDM symbols have a low peak power."""
     first = second = np.ones(1)
     while len(first) < SUBCARRIERS:
@@ -43,7 +43,7 @@ class ResourceGrid:
         self.bits_per_symbol = self.constellation.bits_per_symbol
         self.pilot_symbols = PILOT_SYMBOLS[self.pilots]
         self.pilot_values = np.zeros(SLOT_SHAPE, np.complex64)
-        for symbol, values in zip(self.pilot_symbols, _golay_pair(), strict=False):
+        for symbol, values in zip(self.pilot_symbols, golay_pair(), strict=False):
             self.pilot_values[symbol, USED_SUBCARRIERS] = values[USED_SUBCARRIERS]
         self.data_mask = np.zeros(SLOT_SHAPE, bool)
         self.data_mask[:, USED_SUBCARRIERS] = True

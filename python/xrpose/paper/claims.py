@@ -74,7 +74,7 @@ def claim_rows(
             "8 bits are enough: more do not lower the error.",
             f"resnet's MSE at 7, 8 and 10 bits: "
             f"{', '.join(mse('resnet', bits) for bits in (7, 8, 10))}.",
-            "The MSE levels off where bit errors outweigh rounding, so the knee moves with the BER.",
+            "The MSE levels off where bit errors outweigh rounding, so the BER sets the knee.",
         ),
         (
             "From 7 bits the angular error is under 0.01° (Fig. 10).",

@@ -1,7 +1,7 @@
 """Measured curves as a table, a CSV file and a plot."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,8 +65,22 @@ def write_lines(stem: Path, lines: Sequence[Line], x: tuple[str, str], y: tuple[
         for point in zip(line.x, line.y, *line.interval, strict=True)
     ]
     write_csv(stem.with_suffix(".csv"), [["receiver", "pilots", x[0], y[0], "low", "high"], *rows])
+    _plot(stem, lines, x[1], y[1])
+
+
+def write_pattern(
+    stem: Path, rows: Sequence[Mapping[str, float]], receiver: str, pilots: str
+) -> None:
+    """Write `stem`.csv and `stem`.png from a `PatternCounter`'s rows."""
+    write_csv(stem.with_suffix(".csv"), [list(rows[0]), *(list(row.values()) for row in rows)])
+    snr, ber = (np.array([row[key] for row in rows]) for key in ("snr_db", "ber"))
+    line = Line(receiver, pilots, snr, ber, np.stack([ber, ber]))
+    _plot(stem, [line], "measured SNR per antenna and subcarrier, dB", "uncoded bit error rate")
+
+
+def _plot(stem: Path, lines: Sequence[Line], x_label: str, y_label: str) -> None:
     figure = Figure(figsize=(8.4, 4.8), layout="constrained")
-    axes = figure.subplots(subplot_kw={"xlabel": x[1], "ylabel": y[1], "yscale": "log"})
+    axes = figure.subplots(subplot_kw={"xlabel": x_label, "ylabel": y_label, "yscale": "log"})
     others = [name for name in dict.fromkeys(i.receiver for i in lines) if name not in _COLOURS]
     for line in lines:
         colour = _COLOURS.get(line.receiver) or _OTHER_COLOURS[others.index(line.receiver) % 5]

@@ -1,6 +1,6 @@
 """Bodies as pictures: side by side, and moving."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -20,13 +20,14 @@ def portrait(pose: np.ndarray, height: int, colour: Colour) -> Image.Image:
     return Image.fromarray(render(pose, 2 * height, colour)).reduce(2)
 
 
-def write_gif(path: StrPath, sent: Track, received: Track, labels: Sequence[str]) -> None:
-    """The first GIF_SECONDS of both bodies, each under its label."""
-    shown = slice(0, min(len(received), GIF_SECONDS * FRAME_RATE), _GIF_STRIDE)
+def write_gif(path: StrPath, bodies: Mapping[str, Track]) -> None:
+    """The first GIF_SECONDS of each body, under its label. The last is the received one."""
+    shown = slice(0, min(*map(len, bodies.values()), GIF_SECONDS * FRAME_RATE), _GIF_STRIDE)
     font, frames = ImageFont.load_default(14), []
-    for poses in zip(sent[shown], received[shown], strict=True):
-        halves = [portrait(poses[0], _GIF_HEIGHT, SENT), portrait(poses[1], _GIF_HEIGHT, RECEIVED)]
-        for half, label in zip(halves, labels, strict=True):
+    colours = (SENT, RECEIVED)[-len(bodies) :]
+    for poses in zip(*(track[shown] for track in bodies.values()), strict=True):
+        halves = list(map(portrait, poses, [_GIF_HEIGHT] * len(poses), colours))
+        for half, label in zip(halves, bodies, strict=True):
             ImageDraw.Draw(half).text((half.width / 2, 2), label, "#333", font, "ma")
         frames.append(Image.fromarray(np.hstack(halves)))
     # One palette for all frames keeps the background still and the file small.

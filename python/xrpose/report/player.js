@@ -62,12 +62,14 @@ function drawPlot({ values, step }, index) {
   const canvas = $(`plot${index}`), width = canvas.clientWidth, height = canvas.clientHeight;
   Object.assign(canvas, { width: 2 * width, height: 2 * height });
   const context = canvas.getContext("2d"), margin = 64, base = height - 18;
-  const peak = Math.max(...values) || 1, seconds = values.length * step;
+  const least = Math.min(0, ...values), peak = Math.max(0, ...values) || (least ? 0 : 1);
+  const label = (value) => (value && Math.abs(value) < 0.01 ? value.toExponential(1) : +value.toPrecision(2));
+  const seconds = values.length * step;
   const toX = (at) => margin + (at / seconds) * (width - margin - 16);
   context.scale(2, 2);
   Object.assign(context, { font: "12px system-ui, sans-serif", fillStyle: "#555", textAlign: "right" });
-  context.fillText(peak < 0.01 ? peak.toExponential(1) : peak.toPrecision(2), margin - 8, 12);
-  context.fillText("0", margin - 8, base + 4);
+  context.fillText(label(peak), margin - 8, 12);
+  context.fillText(label(least), margin - 8, base + 4);
   context.textAlign = "center";
   const tick = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(seconds / 8))).find((t) => t >= seconds / 8);
   for (let at = 0; at <= seconds; at += tick) context.fillText(`${+at.toPrecision(4)} s`, toX(at), height - 2);
@@ -75,7 +77,9 @@ function drawPlot({ values, step }, index) {
   context.fillRect(toX(time), 0, 1, base);
   context.strokeStyle = "#d9731a";
   context.beginPath();
-  values.forEach((value, bin) => context.lineTo(toX((bin + 0.5) * step), base - (value / peak) * (base - 6)));
+  values.forEach((value, bin) => {
+    if (value !== null) context.lineTo(toX((bin + 0.5) * step), base - ((value - least) / (peak - least)) * (base - 6));
+  });
   context.stroke();
 }
 

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,16 @@ _FIGURES = {
     "frames_lost": ("frames lost", "{}"),
     "realtime_factor": ("speed", "{:.1f} x real time"),
     "mean_payload_bits": ("payload", "{:.0f} bits a frame"),
-    "ber": ("bit error rate", "{:.2g}"),
+    "snr_db": ("SNR", "{:.1f} dB"),
+    "ber": ("uncoded bit error rate", "{:.2g}"),
     "imu_mse": ("IMU mean squared error", "{:.2g}"),
     "clipped_values": ("clipped accelerations", "{}"),
     "link_angle_error_deg": ("angle error from the link", "{:.2f}°"),
     "angle_error_deg": ("angle error against the truth", "{:.2f}°"),
 }
-_PLAYER = """<div><div class="bodies" id="bodies" title="Drag to turn">
-<figure><figcaption>sent</figcaption><canvas id="sent"></canvas></figure>
-<figure><figcaption>received</figcaption><canvas id="received"></canvas></figure></div>
-<div class="controls"><button id="play">Pause</button>
-<input id="seek" type="range" aria-label="Time"><span id="clock"></span></div></div>"""
+_PLOTS = {"losses": "share of frames lost", "snr_db": "SNR per antenna and subcarrier, dB"}
+_CONTROLS = """<div class="controls"><button id="play">Pause</button>
+<input id="seek" type="range" aria-label="Time"><span id="clock"></span></div>"""
 
 
 def figure_rows(report: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -49,25 +48,44 @@ def figure_rows(report: Mapping[str, Any]) -> list[tuple[str, str]]:
 def write_report(
     folder: Path,
     report: Mapping[str, Any],
-    sent: Track,
-    received: Track,
+    bodies: Mapping[str, Track],
     plots: Mapping[str, Series],
+    notes: Sequence[str],
 ) -> None:
-    """Write `report.json` and `report.html`. `plots` are keyed as the report's figures are."""
+    """Write `report.json` and `report.html`.
+
+    Args:
+        bodies: the "received" track, and the "sent" one where it is known; or neither.
+        plots: measurements that span the run, keyed as the report's figures are.
+    """
     write_text(folder / "report.json", json.dumps(report, indent=2) + "\n")
-    settings, shown = report["settings"], min(len(received), SHOWN_SECONDS * FRAME_RATE)
-    seconds_per_item = 1 / (FRAME_RATE * settings["users"])
+    settings, figures = report["settings"], table(figure_rows(report))
+    length = len(bodies.get("received", ()))
+    notes = [*notes, *["The run was interrupted."] * report["interrupted"]]
+    if length > SHOWN_SECONDS * FRAME_RATE:
+        notes.append(f"The first {SHOWN_SECONDS} s play.")
+    parts = [
+        element("p", " ".join(notes)),
+        *(_player(bodies, plots, figures) if length else [figures]),
+    ]
+    if "counts" in report:
+        parts += [element("h2", "Stage by stage"), table(report["counts"].items())]
+    parts += [element("h2", "Settings"), table(settings.items())]
+    write_page(folder / "report.html", f"{Path(settings['input']).name} over the link", parts)
+
+
+def _player(bodies: Mapping[str, Track], plots: Mapping[str, Series], beside: str) -> list[str]:
+    received, colours = bodies["received"], {"sent": render.SENT, "received": render.RECEIVED}
+    shown = slice(0, min(len(received), SHOWN_SECONDS * FRAME_RATE), _STRIDE)
+    plots = {key: series for key, series in plots.items() if series.mean is not None}
     data = {
         "bodies": [
-            {"name": name, "colour": colour, "millimetres": _capsules(track[:shown:_STRIDE])}
-            for name, colour, track in (
-                ("sent", render.SENT, sent),
-                ("received", render.RECEIVED, received),
-            )
+            {"name": name, "colour": colours[name], "millimetres": _capsules(track[shown])}
+            for name, track in bodies.items()
         ],
         "plots": [
-            {"values": series.means(), "step": series.frames_per_bin * seconds_per_item}
-            for series in plots.values()
+            {"values": each.means(), "step": each.frames_per_bin / each.count * received.seconds}
+            for each in plots.values()
         ],
         "rate": FRAME_RATE / _STRIDE,
         "radii": mannequin.RADII.tolist(),
@@ -77,23 +95,19 @@ def write_report(
         "yaw": render.YAW_DEG,
         "pitch": render.PITCH_DEG,
     }
-    notes = ["The channel is simulated; no radio was used. Both bodies are drawn on the spot."]
-    notes += [f"They play the first {SHOWN_SECONDS} s."] * (shown < len(received))
-    notes += ["They are user 0's."] * (settings["users"] > 1)
-    notes += ["The run was interrupted."] * report["interrupted"]
-    parts = [
-        element("p", " ".join(notes)),
-        f'<div class="row">{_PLAYER}{table(figure_rows(report))}</div>',
-        *(
-            f'<figure class="plot">{element("figcaption", _FIGURES[key][0])}'
-            f'<canvas id="plot{index}"></canvas></figure>'
-            for index, key in enumerate(plots)
-        ),
-        element("h2", "Settings"),
-        table(settings.items()),
+
+    def canvas(name: str, caption: str, kind: str) -> str:
+        inside = f'{element("figcaption", caption)}<canvas id="{name}"></canvas>'
+        return f'<figure class="{kind}">{inside}</figure>'
+
+    stage = "".join(canvas(name, name, "body") for name in bodies)
+    captions = [_PLOTS.get(key) or _FIGURES[key][0] for key in plots]
+    return [
+        f'<div class="row"><div><div class="bodies" id="bodies" title="Drag to turn">{stage}</div>',
+        f"{_CONTROLS}</div>{beside}</div>",
+        *(canvas(f"plot{index}", caption, "plot") for index, caption in enumerate(captions)),
         script("player.js", data),
     ]
-    write_page(folder / "report.html", f"{Path(settings['input']).name} over the link", parts)
 
 
 def _capsules(poses: np.ndarray) -> str:

@@ -63,7 +63,7 @@ def convert(
     except (ValueError, TypeError, tf.errors.OpError) as error:
         raise InputError(f"{source}: does not convert for {grid} ({one_line(error)})") from None
     labels = {"kind": "receiver", "grid": grid, **metadata}
-    save_checked(proto, example, {"llr": expected}, path, labels)
+    save_checked(proto, [(example, {"llr": expected})], path, labels)
     return antennas
 
 

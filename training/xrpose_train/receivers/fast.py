@@ -63,7 +63,7 @@ class Beams(nn.Module):
     identity: Tensor
     quarter_turn: Tensor
     starts: Tensor
-    exists: Tensor
+    columns: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -72,12 +72,10 @@ class Beams(nn.Module):
         self.register_buffer("identity", torch.eye(2 * MAX_ANTENNAS))
         self.register_buffer("quarter_turn", turn)
         self.register_buffer("starts", torch.stack([start, start @ turn.T], -1))
-        self.register_buffer(
-            "exists", torch.ones(MAX_ANTENNAS, BEAMS).tril().repeat_interleave(2, 1)
-        )
+        self.register_buffer("columns", torch.arange(2 * BEAMS), persistent=False)
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
-        """y [n, antennas, 14, 128, 2] to [n, BEAMS, 2, 14 * 128]."""
+        """y [n, antennas, 14, 128, 2] to [n, beams, 2, 1, 14 * 128]: BEAMS, or one an antenna."""
         size = 2 * y.shape[1]
         parts = y.flatten(2, 3).transpose(2, 3).flatten(1, 2)
         identity, turn = self.identity[:size, :size], self.quarter_turn[:size, :size]
@@ -92,11 +90,11 @@ class Beams(nn.Module):
         for start in self.starts[:, :size]:
             squared = rest @ rest
             beam = squared @ (squared @ start)
-            beam = beam / (torch.linalg.vector_norm(beam, dim=1, keepdim=True) + 1e-20)
+            beam = beam / torch.linalg.vector_norm(beam, dim=1, keepdim=True).clamp(min=1e-15)
             rest = rest - beam @ (beam.mT @ rest)
             beams.append(beam)
-        weights = torch.cat(beams, 2) * (self.exists[y.shape[1] - 1] / noise.sqrt())
-        return (weights.mT @ parts).reshape(-1, BEAMS, 2, ELEMENTS)
+        weights = torch.cat(beams, 2).index_select(2, self.columns[:size]) / noise.sqrt()
+        return (weights.mT @ parts).reshape(y.shape[0], -1, 2, 1, ELEMENTS)
 
 
 class Rotated(nn.Module):
@@ -125,7 +123,7 @@ class AsConjugateProduct(nn.Module):
 
 
 class Stage(nn.Module):
-    """One refit of the coefficients [n * BEAMS, TERMS, 2, DELAYS] to soft symbols."""
+    """One refit of the coefficients [n * beams, TERMS, 2, DELAYS] to soft symbols."""
 
     def __init__(self, trusted: np.ndarray) -> None:
         super().__init__()
@@ -183,7 +181,8 @@ class FastReceiver(nn.Module):
         self.register_buffer("levels", torch.tensor(grid.constellation.levels).reshape(-1, 1, 1, 1))
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
-        z = self.beams(y, noise_var).unsqueeze(3)
+        z = self.beams(y, noise_var)
+        count, combine = y.shape[0], self.combine[:, : 4 * z.shape[1]]
         basis, symbols, coefficients = self.basis, self.pilots, None
         for stage in self.stages:
             products = z * symbols.reshape(-1, 1, 1, 2, ELEMENTS)
@@ -192,11 +191,11 @@ class FastReceiver(nn.Module):
             )
             spectra = coefficients.reshape(-1, 2 * DELAYS) @ basis.T
             h = self.over_time @ spectra.reshape(-1, 2 * TERMS, SUBCARRIERS)
-            products = (z * h.reshape(-1, BEAMS, 1, 2, ELEMENTS)).reshape(-1, 4 * BEAMS, ELEMENTS)
-            matched = (self.combine @ products).reshape(-1, 2, *SLOT_SHAPE) * stage.confidence
+            products = (z * h.reshape(count, -1, 1, 2, ELEMENTS)).reshape(count, -1, ELEMENTS)
+            matched = (combine @ products).reshape(-1, 2, *SLOT_SHAPE) * stage.confidence
             energy = None
             if len(self.levels) > 2:
-                energy = (h * h).reshape(-1, 2 * BEAMS, *SLOT_SHAPE).sum(1) * stage.confidence
+                energy = (h * h).reshape(count, -1, *SLOT_SHAPE).sum(1) * stage.confidence
             symbols = self._soft_symbols(matched, energy) + self.pilots
         llr: Tensor = self.constellation.llr(matched.permute(0, 2, 3, 1), energy)
         return llr

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xrpose import InputError, __version__
-from xrpose.command import Parser, add_cluster, add_grid, add_seed, execute, whole_number
+from xrpose.command import Parser, add_cluster, add_grid, add_seed, execute, positive, whole_number
 
 RECEIVERS = "fast, resnet, ls, perfect, or an ONNX file"
 
@@ -22,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return added
 
     _run(command("run", "send motion through the simulated link"))
+    _tx(command("tx", "transmit motion to a USRP or a SigMF recording"))
+    _rx(command("rx", "receive motion from a USRP or a SigMF recording"))
     _ber(command("ber", "measure bit error rate against Eb/N0"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
     grc = command("grc", "open GNU Radio Companion with these blocks")
@@ -44,10 +46,14 @@ def _link(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--channels", type=Path, metavar="FILE", help="a channel bank (default: the shipped one)"
     )
+    _provider(parser)
+    add_seed(parser)
+
+
+def _provider(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--provider", metavar="NAME", help="of ONNX Runtime, such as CUDA (default: CPU)"
     )
-    add_seed(parser)
 
 
 def _antennas(parser: argparse.ArgumentParser) -> None:
@@ -66,30 +72,92 @@ def _out(parser: argparse.ArgumentParser, contents: str, default: Path | None) -
     )
 
 
-def _run(parser: argparse.ArgumentParser) -> None:
+def _motion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
         nargs="?",
         default="demo",
         help="a BVH file, or generated motion: demo (the default), jumping-jacks, walking, waving",
     )
-    _out(parser, "the poses and the report", Path("out"))
-    parser.add_argument("--profile", choices=("paper",), default="paper", help="the link")
-    parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast; ls above 4-QAM)")
-    add_grid(parser)
     parser.add_argument(
-        "--bits", type=whole_number(4, 10), default=8, help="for each IMU value (default: 8)"
+        "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
+    )
+
+
+def _decoding(parser: argparse.ArgumentParser) -> None:
+    _out(parser, "the poses and the report", Path("out"))
+    parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast; ls above 4-QAM)")
+    parser.add_argument("--pose-model", default="mlp", help="mlp (the default) or an ONNX file")
+    parser.add_argument("--record", metavar="NAME", help="keep the received samples as SigMF")
+    parser.add_argument("--gif", action="store_true", help="also write motion.gif")
+    add_grid(parser)
+
+
+def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
+    medium = parser.add_mutually_exclusive_group(required=True)
+    medium.add_argument("--sigmf", metavar="NAME", help="a recording at 3.84 MS/s")
+    medium.add_argument("--usrp", metavar="ARGS", help="UHD's device arguments, such as type=b200")
+    parser.add_argument("--freq", type=positive, metavar="HZ", help="the carrier; a USRP needs it")
+    parser.add_argument("--gain", type=float, metavar="DB", help=gain)
+    parser.add_argument("--port", default="", help="the USRP's antenna port, such as TX/RX")
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    _motion(parser)
+    parser.add_argument(
+        "--profile",
+        choices=("robust", "paper"),
+        default="robust",
+        help="coded packets on the real waveform (the default), or the paper's uncoded grid",
     )
     parser.add_argument(
         "--ebno", type=float, default=5.0, metavar="DB", help="Eb/N0 per antenna (default: 5)"
     )
     _antennas(parser)
-    parser.add_argument("--pose-model", default="mlp", help="mlp (the default) or an ONNX file")
     parser.add_argument(
-        "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
+        "--bits", type=whole_number(4, 10), help="for each IMU value (paper profile; default: 8)"
     )
-    parser.add_argument("--gif", action="store_true", help="also write motion.gif")
+    parser.add_argument(
+        "--hold",
+        type=positive,
+        metavar="SECONDS",
+        help="a user keeps a channel this long (robust profile; default: one burst)",
+    )
+    _decoding(parser)
     _link(parser)
+
+
+def _tx(parser: argparse.ArgumentParser) -> None:
+    _motion(parser)
+    _radio(parser, "of the USRP, which needs it")
+    parser.add_argument(
+        "--duration",
+        type=positive,
+        metavar="SECONDS",
+        help="repeat or cut the motion to this (default: once through; 10 for the test pattern)",
+    )
+    parser.add_argument(
+        "--test-pattern", action="store_true", help="send known bits, for rx to measure BER on"
+    )
+    parser.add_argument(
+        "--datatype", choices=("cf32_le", "ci16_le"), default="cf32_le", help="of the recording"
+    )
+    parser.add_argument(
+        "--no-silence", action="store_true", help="leave out the zeros between frames"
+    )
+    add_grid(parser)
+
+
+def _rx(parser: argparse.ArgumentParser) -> None:
+    _radio(parser, "of the USRP (default: half its range)")
+    parser.add_argument(
+        "--duration", type=positive, metavar="SECONDS", help="(default: to the end, or Ctrl-C)"
+    )
+    parser.add_argument(
+        "--antennas", type=whole_number(1, 16), help="(default: a recording's all, a USRP's first)"
+    )
+    _decoding(parser)
+    _provider(parser)
 
 
 def _ber(parser: argparse.ArgumentParser) -> None:

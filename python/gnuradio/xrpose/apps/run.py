@@ -1,105 +1,108 @@
 """`xrpose run`: motion through the simulated link, as a flowgraph."""
 
-import signal
-import sys
-import time
 from argparse import Namespace
 from typing import Any
 
-from gnuradio import gr
+from gnuradio import xrpose
 
-from gnuradio.xrpose.channel import ray_traced_channel
-from gnuradio.xrpose.hierarchical import pose_receiver, pose_transmitter
-from gnuradio.xrpose.meters import bit_error_meter, imu_error_meter, pose_error_meter
-from gnuradio.xrpose.poses import pose_decoder, pose_sink
-from gnuradio.xrpose.source import motion_source
-from xrpose import ResourceGrid
+from gnuradio.xrpose.apps.flowgraph import Flowgraph
+from xrpose import InputError, ResourceGrid
+from xrpose.air.packet import PAYLOAD_BITS
 from xrpose.body.skeleton import FRAME_RATE
-from xrpose.command import INTERRUPTED
-from xrpose.report.run import figure_rows, write_report
+
+# Each user's carrier is off by up to this, as between radios of 3.4 ppm at 3.5 GHz.
+OFFSET_SPREAD = 12e3
+_SETTINGS = ("input", "profile", "pilots", "qam", "ebno", "pose_model", "users", "seed")
+_OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record")}
 
 
-class SimulatedLink(gr.top_block):
+class SimulatedLink(Flowgraph):
     """Transmitter, channel and receiver, with a meter wherever the truth is known."""
 
     def __init__(self, options: Namespace) -> None:
-        super().__init__("xrpose_run")
-        self.options, grid = options, ResourceGrid(options.pilots, options.qam)
-        self.transmitter = tx = pose_transmitter(grid, options.bits)
-        self.channel = channel = ray_traced_channel(
+        super().__init__(options)
+        for name in _OTHER_PROFILES[options.profile]:
+            if getattr(options, name):
+                raise InputError(f"--{name} has no meaning with --profile {options.profile}")
+        grid = ResourceGrid(options.pilots, options.qam)
+        self.source = source = xrpose.motion_source(options.input, options.users)
+        counted_bits = self._paper(grid) if options.profile == "paper" else self._robust(grid)
+        tx, rx, self.sink = self.transmitter, self.receiver, xrpose.pose_sink(options.out)
+        self.sink.results.sent = lambda: (options.users, len(source.track) * (not self.interrupted))
+        self.connect(source, tx, self.channel)
+        self.connect(rx, self.sink)
+        # What the pose model makes of clean frames separates its own error from the link's.
+        self.unharmed = xrpose.pose_decoder(options.pose_model)
+        self.connect(source, self.unharmed)
+        self.comparisons = {
+            "ber": (xrpose.bit_error_meter(grid, counted_bits), (tx, 1), (rx, 2)),
+            "imu_mse": (xrpose.imu_error_meter(), source, (rx, 1)),
+            "link_angle_error_deg": (xrpose.pose_error_meter(), self.unharmed, rx),
+            "angle_error_deg": (xrpose.pose_error_meter(), (source, 1), rx),
+        }
+        for meter, sent, received in self.comparisons.values():
+            self.connect(sent, (meter, 0))
+            self.connect(received, (meter, 1))
+
+    def _paper(self, grid: ResourceGrid) -> int:
+        options, bits = self.options, self.options.bits or 8
+        self.transmitter = xrpose.pose_transmitter(grid, bits)
+        self.channel = xrpose.ray_traced_channel(
             grid, options.ebno, options.antennas, options.channels, options.seed
         )
-        self.receiver = rx = pose_receiver(
+        self.receiver = xrpose.pose_receiver(
             grid,
-            channel.antennas,
+            self.channel.antennas,
             options.receiver,
-            options.bits,
+            bits,
             options.pose_model,
             options.provider,
         )
-        self.source = source = motion_source(options.input, options.users)
-        self.sink = pose_sink(options.out)
-        self.connect(source, tx, channel, rx, self.sink)
-        if len(rx.detector.inputs) > 1:
-            self.connect((channel, 1), (rx, 1))
-        # What the pose model makes of clean frames separates its own error from the link's.
-        self.unharmed = pose_decoder(options.pose_model)
-        self.connect(source, self.unharmed)
-        comparisons = {
-            "ber": (bit_error_meter(grid, tx.quantizer.quantizer.payload_bits), (tx, 1), (rx, 2)),
-            "imu_mse": (imu_error_meter(), source, (rx, 1)),
-            "link_angle_error_deg": (pose_error_meter(), self.unharmed, rx),
-            "angle_error_deg": (pose_error_meter(), (source, 1), rx),
-        }
-        for meter, sent, received in comparisons.values():
-            self.connect(sent, (meter, 0))
-            self.connect(received, (meter, 1))
-        self.meters = {name: meter for name, (meter, _, _) in comparisons.items()}
-        self.interrupted = False
+        self.connect_all(self.channel, self.receiver, len(self.receiver.detector.inputs))
+        self.coder = self.transmitter.quantizer.quantizer
+        self.payload_bits, self.own_settings = self.coder.payload_bits, {"bits": bits}
+        return int(self.payload_bits)
 
-    def interrupt(self, *_: object) -> None:
-        self.interrupted = True
-        self.stop()
-
-    def report(self, seconds: float) -> dict[str, Any]:
-        options, quantizer = self.options, self.transmitter.quantizer.quantizer
-        as_given = "input profile pilots qam bits ebno pose_model users seed".split()  # noqa: SIM905
-        return {
-            "frames": self.sink.frames,
-            "frames_lost": self.sink.frames_lost,
-            "realtime_factor": self.sink.frames / options.users / FRAME_RATE / seconds,
-            "mean_payload_bits": quantizer.payload_bits,
-            "clipped_values": int(quantizer.clipped),
-            **{name: meter.series.mean for name, meter in self.meters.items()},
-            "interrupted": self.interrupted,
-            "settings": {
-                **{name: getattr(options, name) for name in as_given},
-                "receiver": self.receiver.detector.receiver.name,
-                "antennas": self.channel.antennas,
-                "channels": str(options.channels or "shipped"),
-            },
-        }
+    def _robust(self, grid: ResourceGrid) -> int:
+        options, hold = self.options, self.options.hold or 0
+        self.transmitter = xrpose.radio_transmitter(grid, options.users, silence=False)
+        self.channel = xrpose.multipath_channel(
+            *(grid, options.ebno, options.antennas, options.channels, options.seed, hold),
+            offset_spread=OFFSET_SPREAD,
+        )
+        antennas = self.channel.antennas
+        self.receiver = xrpose.radio_receiver(
+            grid, antennas, options.receiver, options.pose_model, options.provider
+        )
+        self.connect_all(self.channel, self.receiver, antennas)
+        if options.record:
+            self.recorder = xrpose.sigmf_sink(options.record, antennas)
+            self.connect_all(self.channel, self.recorder, antennas)
+        self.coder = self.transmitter.encoder
+        self.payload_bits, self.own_settings = PAYLOAD_BITS, {"hold": hold}
+        return grid.num_bits
 
 
 def main(options: Namespace) -> int:
     link = SimulatedLink(options)
-    for stop_request in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_request, link.interrupt)
-    started = time.perf_counter()
-    link.run()
-    report = link.report(time.perf_counter() - started)
-    if not report["frames"]:
-        raise KeyboardInterrupt
-    sent, received = link.source.track, link.sink.tracks[0]
-    plots = {name: meter.series for name, meter in link.meters.items()}
-    write_report(options.out, report, sent, received, plots)
-    if options.gif:
-        from xrpose.report.pictures import write_gif
-
-        labels = "sent", f"received at Eb/N0 {options.ebno:g} dB"
-        write_gif(options.out / "motion.gif", sent, received, labels)
-    for label, value in [*figure_rows(report), ("report", options.out / "report.html")]:
-        print(f"{label:<31}{value}")
-    if link.interrupted:
-        print(f"xrpose: interrupted; kept {report['frames']} frames", file=sys.stderr)
-    return INTERRUPTED * link.interrupted
+    link.run_to_end()
+    results = link.sink.results
+    results.write()
+    plots = {name: meter.series for name, (meter, _, _) in link.comparisons.items()}
+    figures: dict[str, Any] = {
+        "realtime_factor": results.frames / options.users / FRAME_RATE / link.seconds,
+        "mean_payload_bits": link.payload_bits,
+        "clipped_values": int(link.coder.clipped),
+        **{name: series.mean for name, series in plots.items()},
+    }
+    if options.profile == "robust":
+        figures["counts"], plots["losses"] = link.receiver.counts(), link.receiver.packets.losses
+    settings = {
+        **link.given(_SETTINGS),
+        **link.own_settings,
+        "receiver": link.receiver.detector.receiver.name,
+        "antennas": link.channel.antennas,
+        "channels": str(options.channels or "shipped"),
+    }
+    note = "The channel is simulated; no radio was used."
+    return link.publish(results, figures, settings, plots, note, link.source.track)

@@ -1,0 +1,56 @@
+"""Blocks that read and write SigMF recordings."""
+
+import numpy as np
+
+from gnuradio.xrpose import ports
+from gnuradio.xrpose.base import WORK_DONE, Block
+from xrpose.errors import InputError
+from xrpose.formats.files import StrPath
+from xrpose.formats.recordings import RecordingReader, RecordingWriter
+
+# Samples of all channels that are sorted into streams at a time, within the CPU's cache.
+_STEP_SAMPLES = 1 << 15
+
+
+class sigmf_source(Block):
+    """A recording as one stream for each channel. `channels`, if given, must be the recording's."""
+
+    def __init__(self, name: StrPath, channels: int | None = None) -> None:
+        self.recording = RecordingReader(name)
+        if channels not in (None, found := self.recording.channels):
+            raise InputError(f"{name}: holds {found} channels, not {channels}")
+        super().__init__([], [ports.SAMPLES] * found)
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        done, room, step = 0, len(outputs[0]), _STEP_SAMPLES // len(outputs)
+        while len(samples := self.recording.read(min(step, room - done))):
+            for output, stream in zip(outputs, samples.T, strict=True):
+                output[done : done + len(samples)] = stream
+            done += len(samples)
+        return done or WORK_DONE
+
+    def finish(self) -> None:
+        self.recording.close()
+
+
+class sigmf_sink(Block):
+    """Records its streams as NAME.sigmf-data and NAME.sigmf-meta.
+
+    Args:
+        datatype: "cf32_le", or "ci16_le" with full scale at 1.
+        frequency: the carrier to note, Hz; 0 for none.
+    """
+
+    def __init__(
+        self, name: StrPath, channels: int = 1, datatype: str = "cf32_le", frequency: float = 0.0
+    ) -> None:
+        self.recording = RecordingWriter(name, channels, datatype, frequency)
+        super().__init__([ports.SAMPLES] * channels, [])
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        step = _STEP_SAMPLES // len(inputs)
+        for at in range(0, len(inputs[0]), step):
+            self.recording.write(np.stack([stream[at : at + step] for stream in inputs], axis=1))
+
+    def finish(self) -> None:
+        self.recording.close()

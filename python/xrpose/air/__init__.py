@@ -1,0 +1,1 @@
+"""The robust profile: packets, the sampled waveform, its channel, and finding it again."""
