@@ -40,3 +40,4 @@ test: lint .venv-training/keras-ready
 bench: setup setup-training
 	$(TRAINING)/python benchmarks/receivers.py $(BENCH)
 	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/radio.py

@@ -49,6 +49,7 @@ documentation: |
   Output mean (optional): float, for each frame the mean squared error over the last Window
   frames.
 
-  Tags are ignored; the two inputs must stay in step.
+  Pairs its inputs by their user and frame tags, so frames may be lost on the way. Untagged
+  streams are paired in order.
 
 file_format: 1

@@ -25,6 +25,21 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
+- id: calibrate
+  label: Calibrate
+  dtype: string
+  default: ''
+  hide: part
+- id: names
+  label: Joint or sensor map
+  dtype: file_open
+  default: ''
+  hide: part
+- id: seconds
+  label: Stop after (s)
+  dtype: real
+  default: '0'
+  hide: part
 
 outputs:
 - label: imu
@@ -42,12 +57,17 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.motion_source(motion=${motion}, users=${users}, repeat=${repeat}, realtime=${realtime})
+  make: xrpose.motion_source(motion=${motion}, users=${users}, repeat=${repeat}, realtime=${realtime}, calibrate=${calibrate}, names=${names}, seconds=${seconds})
 
 documentation: |
-  Plays motion as 17 virtual IMUs at 60 frames a second.
+  Gives 17 IMUs, real or virtual, at 60 frames a second.
 
-  Motion: a BVH file, or generated motion by name: demo, jumping-jacks, walking or waving.
+  Motion: a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; a live suit at
+  mvn://HOST:PORT or slimevr://HOST:PORT; or generated motion by name: demo, jumping-jacks,
+  walking or waving.
+
+  Calibrate: for raw sensors, tpose or npose, perhaps with @START:END in seconds, or a saved
+  calibration. The map is a JSON file of names. Stop after: 0 for no limit.
 
   Users: up to 24 people who take turns, each from their own point in the motion.
 
@@ -58,7 +78,7 @@ documentation: |
   T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
 
   Output truth (optional): float[75], one pose: SMPL's 24 axis-angle rotations in radians, then
-  the root's translation in metres. Y is up.
+  the root's translation in metres. Y is up. Raw sensors and live suits have none.
 
   Tags on every item: user (from 0), frame (from 0 for each user) and lost (false).
 

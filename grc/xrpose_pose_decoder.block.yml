@@ -7,7 +7,7 @@ parameters:
 - id: model
   label: Model
   dtype: file_open
-  default: mlp
+  default: geometric
 - id: threads
   label: Threads
   dtype: int
@@ -36,9 +36,11 @@ templates:
   make: xrpose.pose_decoder(model=${model}, threads=${threads}, provider=${provider})
 
 documentation: |
-  Turns an IMU frame into a pose with an ONNX model. The translation is zero.
+  Turns an IMU frame into a pose with an ONNX model, with no look-ahead.
 
-  Model: mlp (the paper's), or an ONNX file that takes imu [n, 204] and gives pose [n, 72].
+  Model: geometric (any sensors that include the pelvis; it estimates the translation), mlp (the
+  paper's; an absent sensor keeps its last reading, and the translation is zero), or an ONNX file
+  with the tensors of either.
 
   Input imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
   T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
@@ -46,6 +48,6 @@ documentation: |
   Output pose: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
   translation in metres. Y is up.
 
-  Reads user: an absent sensor keeps its last reading, for each user. Tags pass through.
+  Reads user, and keeps each user's state apart. Tags pass through.
 
 file_format: 1

@@ -1,5 +1,5 @@
 id: xrpose_pose_receiver
-label: Pose Receiver
+label: Pose Receiver (paper)
 category: '[xrpose]'
 flags: [python]
 
@@ -24,7 +24,7 @@ parameters:
 - id: pose_model
   label: Pose model
   dtype: file_open
-  default: mlp
+  default: geometric
 - id: provider
   label: ONNX Runtime provider
   dtype: string

@@ -1,5 +1,5 @@
 id: xrpose_pose_transmitter
-label: Pose Transmitter
+label: Pose Transmitter (paper)
 category: '[xrpose]'
 flags: [python]
 

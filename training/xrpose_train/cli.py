@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     _trace(command("trace", "ray-trace a channel bank with Sionna RT"))
     _receiver(command("receiver", "train a neural receiver"))
-    _pose(command("pose", "train the paper's pose MLP on motion capture"))
+    _pose(command("pose", "train a pose decoder on motion capture"))
     _import_keras(command("import-keras", "convert a Keras receiver from Sionna 0.x or 1.x"))
     return execute(parser, arguments)
 
@@ -72,9 +72,9 @@ def _receiver(parser: argparse.ArgumentParser) -> None:
     add_grid(parser)
     parser.add_argument(
         "--recipe",
-        choices=("short", "paper"),
+        choices=("short", "polish", "paper"),
         default="short",
-        help="for the ResNet: half an hour of a core, or the paper's, for a GPU (default: short)",
+        help="for the ResNet: short (the default) and polish suit a CPU, paper a GPU",
     )
     parser.add_argument("--steps", type=COUNT, help="(default: the recipe's)")
     parser.add_argument(
@@ -91,15 +91,21 @@ def _receiver(parser: argparse.ArgumentParser) -> None:
 
 
 def _pose(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("motion", type=Path, nargs="+", help="BVH files, or folders of them")
-    parser.add_argument("--epochs", type=COUNT, default=50, help="(default: 50)")
+    parser.add_argument(
+        "motion",
+        type=Path,
+        nargs="+",
+        help="BVH, AMASS, MVNX or DIP-IMU files, or folders of them; DIP's s_09 and s_10 test",
+    )
+    parser.add_argument("--network", choices=("geometric", "mlp"), default="geometric")
+    parser.add_argument("--steps", type=COUNT, help="(default: 2500; for the MLP, 50 epochs)")
     parser.add_argument(
         "--test",
         type=Path,
         nargs="+",
         default=[],
         metavar="MOTION",
-        help="score the model on these",
+        help="leave these out of training, and score on them",
     )
     _training(parser)
 

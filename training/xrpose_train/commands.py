@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 import os
 import shlex
 from argparse import Namespace
@@ -15,17 +16,15 @@ import torch
 from tqdm import tqdm
 
 from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
-from xrpose.body.decoder import PoseDecoder
-from xrpose.body.skeleton import angle_errors
+from xrpose.body.decoder import RECURRENT_OUTPUTS
 from xrpose.formats.results import writable_folder
-from xrpose.imu.virtual import virtual_imus
 from xrpose.jobs import Jobs
 from xrpose.link.ber import measure
-from xrpose.motion import load_motion
+from xrpose.report.curves import aligned
 from xrpose_train.export import export, export_receiver
 from xrpose_train.loop import Run
-from xrpose_train.motion_data import motion_files, training_pairs
-from xrpose_train.pose import train_mlp
+from xrpose_train.poses import data, geometric, scores
+from xrpose_train.poses.mlp import PAPER_EPOCHS, train_mlp
 from xrpose_train.receivers import recipes
 from xrpose_train.sites import SITES, Site
 from xrpose_train.trace import render_site, trace_sites
@@ -34,6 +33,7 @@ from xrpose_train.trace import render_site, trace_sites
 RECIPES = {
     ("fast", "short"): (recipes.train_fast, 4000, 16),
     ("resnet", "short"): (recipes.train_resnet_short, 16_000, 16),
+    ("resnet", "polish"): (recipes.train_resnet_polish, 10_000, 16),
     ("resnet", "paper"): (recipes.train_resnet_paper, 100_000, 100),
 }
 # Options that may change when a run resumes.
@@ -63,12 +63,12 @@ def trace(options: Namespace) -> None:
 
 def receiver(options: Namespace) -> None:
     if (options.network, options.recipe) not in RECIPES:
-        raise InputError("the paper's recipe is for the resnet alone")
+        raise InputError(f"the {options.recipe} recipe is for the resnet alone")
     train, steps, batch = RECIPES[options.network, options.recipe]
     grid = ResourceGrid(options.pilots, options.qam)
     bank = ChannelBank.load(options.channels, options.antennas)
     steps, batch = options.steps or steps, options.batch or batch
-    data = f"{options.channels.name}, {len(bank)} channels"
+    source = f"{options.channels.name}, {len(bank)} channels"
     with _run(options, bank.delay) as run:
         model = train(recipes.Task(grid, bank, steps, batch, options.dilation, options.start), run)
     export_receiver(
@@ -79,26 +79,51 @@ def receiver(options: Namespace) -> None:
         half=options.network == "resnet",
         recipe=options.recipe,
         batch=batch,
-        **_provenance(options, data, steps),
+        **_provenance(options, source, steps),
     )
     print(f"wrote {options.out}; its output agrees with PyTorch's")
 
 
 def pose(options: Namespace) -> None:
-    files, test_files = motion_files(options.motion), motion_files(options.test)
-    clips = (load_motion(file)[:] for file in tqdm(files, unit="clip", disable=None))
-    imu, poses = training_pairs(clips, options.seed)
-    with _run(options, poses) as run:
-        model = train_mlp(imu, poses, options.epochs, options.batch or 1024, run)
-    data = f"{len(files)} clips, {len(imu) // 2} frames"
-    metadata = {"kind": "pose", **_provenance(options, data, f"{options.epochs} epochs")}
-    example = {"imu": torch.tensor(imu[np.linspace(0, len(imu) - 1, 16, dtype=int)])}
-    export(model, [example], ["pose"], options.out, metadata)
+    files = data.motion_files(options.motion)
+    test_files = data.motion_files(options.test) + list(filter(data.is_dip_test, files))
+    files = [file for file in files if not any(map(file.samefile, test_files))]
+    clips, tests = (
+        data.load_clips(tqdm(f, unit="clip", disable=None)) for f in (files, test_files)
+    )
+    if not clips:
+        raise InputError("no clip with true poses is left to train on")
+    source = f"{len(clips)} clips, {sum(len(clip.poses) for clip in clips)} frames"
+    (_train_mlp if options.network == "mlp" else _train_geometric)(options, clips, source)
     print(f"wrote {options.out}; its output agrees with PyTorch's")
-    if test_files:
-        decoder, truths = PoseDecoder(options.out), (load_motion(file)[:] for file in test_files)
-        errors = np.concatenate([angle_errors(decoder(virtual_imus(t)), t) for t in truths])
-        print(f"mean angle error on {len(errors)} test frames: {errors.mean():.1f}°")
+    if tests:
+        print(aligned([scores.HEADER, *scores.score(options.out, tests)]))
+
+
+def _train_mlp(options: Namespace, clips: list[data.Clip], source: str) -> None:
+    imu, poses = data.training_pairs(clips, options.seed)
+    batch = options.batch or 1024
+    steps = options.steps or math.ceil(PAPER_EPOCHS * len(imu) / batch)
+    with _run(options, poses) as run:
+        model = train_mlp(imu, poses, steps, batch, run)
+    example = {"imu": torch.tensor(imu[np.linspace(0, len(imu) - 1, 16, dtype=int)])}
+    export(
+        model,
+        [example],
+        ["pose"],
+        options.out,
+        {"kind": "pose", **_provenance(options, source, steps)},
+    )
+
+
+def _train_geometric(options: Namespace, clips: list[data.Clip], source: str) -> None:
+    examples, steps = data.training_windows(clips, options.seed), options.steps or 2500
+    with _run(options, examples.starts) as run:
+        model = geometric.train_geometric(examples, steps, options.batch or 32, run)
+    imu = torch.tensor(examples.imu[examples.starts[0] :][:20]).reshape(4, 5, -1)
+    checks = [{"imu": x, "state": torch.zeros(len(x), geometric.STATE)} for x in (imu, imu[:1, :1])]
+    metadata = {"kind": "pose", **_provenance(options, source, steps)}
+    export(model, checks, RECURRENT_OUTPUTS, options.out, metadata, {"imu": {1: "time"}})
 
 
 def import_keras(options: Namespace) -> None:
@@ -128,7 +153,7 @@ def _site(name: str, options: Namespace) -> Site:
 
 
 @contextmanager
-def _run(options: Namespace, data: np.ndarray) -> Iterator[Run]:
+def _run(options: Namespace, inputs: np.ndarray) -> Iterator[Run]:
     """A run with a progress bar, whose checkpoint fits only these options and this data."""
     device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
     try:
@@ -139,7 +164,7 @@ def _run(options: Namespace, data: np.ndarray) -> Iterator[Run]:
     torch.set_num_threads(options.threads or torch.get_num_threads())
     torch.set_flush_denormal(True)
     settings = {key: str(value) for key, value in vars(options).items() if key not in _FREE_OPTIONS}
-    settings["data"] = hashlib.sha256(data.tobytes()).hexdigest()[:12]
+    settings["data"] = hashlib.sha256(inputs.tobytes()).hexdigest()[:12]
     with tqdm(unit="step", disable=None) as bar:
 
         def progress(done: int, steps: int, loss: float) -> None:
@@ -151,7 +176,7 @@ def _run(options: Namespace, data: np.ndarray) -> Iterator[Run]:
         yield Run(options.seed, device, Path(f"{options.out}.checkpoint"), settings, progress)
 
 
-def _provenance(options: Namespace, data: str, steps: object) -> dict[str, object]:
+def _provenance(options: Namespace, source: str, steps: object) -> dict[str, object]:
     # Models get passed around, so their labels leave out the author's folders.
     words = [Path(word).name if "/" in word else word for word in options.arguments]
-    return {"command": shlex.join(["xrpose-train", *words]), "data": data, "steps": steps}
+    return {"command": shlex.join(["xrpose-train", *words]), "data": source, "steps": steps}

@@ -20,6 +20,7 @@ _MODULES = {
     ".pattern": ("pattern_source", "pattern_meter"),
     ".recordings": ("sigmf_source", "sigmf_sink"),
     ".usrp": ("usrp_transmitter", "usrp_receiver"),
+    ".avatars": ("vmc_sink", "web_view"),
     ".view": ("body_view",),
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

@@ -12,15 +12,15 @@ from gnuradio import gr
 from xrpose.errors import InputError
 
 _errors: dict[str, Exception] = {}
-_waited_for: list[gr.top_block] = []
+_waited_for: list[tuple[gr.top_block, str]] = []  # With its edges, which stop() forgets.
 _plain_wait = gr.top_block.wait
 
 
 def report(block: gr.sync_block, error: Exception) -> None:
     """Stop the flowgraph that holds `block`, and have its `wait` raise `error`."""
-    name = block.identifier()
+    name = block.symbol_name()
     _errors.setdefault(name, error)
-    holders = [flowgraph for flowgraph in _waited_for if name in flowgraph.edge_list()]
+    holders = [flowgraph for flowgraph, edges in _waited_for if name in _failed_blocks(edges)]
     for flowgraph in holders:
         flowgraph.stop()
     if not holders:  # A Qt flowgraph waits only once its window closes.
@@ -28,20 +28,21 @@ def report(block: gr.sync_block, error: Exception) -> None:
         logging.getLogger(__name__).error(f"{name}: {error}", exc_info=unexpected)
 
 
-def _failed_blocks(flowgraph: gr.top_block) -> list[str]:
-    return [name for name in list(_errors) if name in flowgraph.edge_list()]
+def _failed_blocks(edges: str) -> list[str]:
+    return [name for name in list(_errors) if f"{name}:" in edges]
 
 
 @functools.wraps(_plain_wait)
 def _wait(flowgraph: gr.top_block) -> None:
-    _waited_for.append(flowgraph)
+    edges = flowgraph.edge_list()
+    _waited_for.append((flowgraph, edges))
     try:
-        if _failed_blocks(flowgraph):
+        if _failed_blocks(edges):
             flowgraph.stop()
         _plain_wait(flowgraph)
     finally:
-        _waited_for.remove(flowgraph)
-    if errors := [_errors.pop(name) for name in _failed_blocks(flowgraph)]:
+        _waited_for.remove((flowgraph, edges))
+    if errors := [_errors.pop(name) for name in _failed_blocks(edges)]:
         raise errors[0]
 
 

@@ -5,6 +5,7 @@ from gnuradio.xrpose.base import Hierarchy
 from gnuradio.xrpose.coding import imu_dequantizer, imu_quantizer, ofdm_mapper
 from gnuradio.xrpose.poses import pose_decoder
 from gnuradio.xrpose.receivers import ReceiverBlock
+from xrpose.body.decoder import DEFAULT_POSE_MODEL
 from xrpose.formats.files import StrPath
 from xrpose.link.grid import ResourceGrid
 from xrpose.link.receiver import Receiver
@@ -33,7 +34,7 @@ class pose_receiver(Hierarchy):
         antennas: int = 16,
         receiver: StrPath | None = None,
         bits: int = 8,
-        pose_model: StrPath = "mlp",
+        pose_model: StrPath = DEFAULT_POSE_MODEL,
         provider: str | None = None,
     ) -> None:
         detector = ReceiverBlock(Receiver(receiver, grid, provider=provider), antennas)

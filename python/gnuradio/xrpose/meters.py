@@ -64,7 +64,7 @@ class _Comparison(Block):
         super().__init__([port], [ports.NUMBER], optional_outputs=1)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._sent, self._errors, self._window, self._label = sent, errors, window, label
-        self.series, self._identity, self._recent = Series(), tags.Identity(), np.empty(0)
+        self.series, self._identity, self.recent = Series(), tags.Identity(), np.empty(0)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         sent = self._sent.take(_keys(self._identity, self, len(inputs[0])))
@@ -72,12 +72,13 @@ class _Comparison(Block):
         if twins := [item for item in sent if item is not None]:
             errors[known] = self._errors(np.stack(twins), inputs[0][known])
         self.series.append(errors)
+        recent = np.concatenate([self.recent, errors])
         if outputs:
-            recent = np.r_[self._recent, errors]
             sums = np.cumsum([np.r_[0, np.nan_to_num(recent)], np.r_[0, ~np.isnan(recent)]], axis=1)
-            ends = np.arange(len(self._recent), len(recent)) + 1
+            ends = np.arange(len(self.recent), len(recent)) + 1
             total, count = sums[:, ends] - sums[:, np.maximum(ends - self._window, 0)]
-            outputs[0][:], self._recent = total / np.maximum(count, 1), recent[-self._window :]
+            outputs[0][:] = total / np.maximum(count, 1)
+        self.recent = recent[-self._window :]
 
     def finish(self) -> None:
         if self._label and self.series.mean is not None:
@@ -114,6 +115,13 @@ class Meter(Hierarchy):
         self.series = self._comparison.series
         self.connect(self, self._sent)
         self.connect((self, 1), self._comparison, self)
+
+    @property
+    def recent(self) -> float | None:
+        """The mean over the last `window` items."""
+        errors = self._comparison.recent
+        known = errors[~np.isnan(errors)]
+        return float(known.mean()) if len(known) else None
 
 
 class bit_error_meter(Meter):

@@ -4,16 +4,16 @@ import numpy as np
 
 from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import Block
-from xrpose.body.decoder import PoseDecoder
+from xrpose.body.decoder import DEFAULT_POSE_MODEL, PoseDecoder
 from xrpose.formats.files import StrPath
 from xrpose.formats.received import ReceivedPoses
 
 
 class pose_decoder(Block):
-    """An IMU frame to a pose. `model` is "mlp" or an ONNX file."""
+    """An IMU frame to a pose. `model` is "geometric", "mlp" or an ONNX file."""
 
     def __init__(
-        self, model: StrPath = "mlp", threads: int = 1, provider: str | None = None
+        self, model: StrPath = DEFAULT_POSE_MODEL, threads: int = 1, provider: str | None = None
     ) -> None:
         self.decoder = PoseDecoder(model, threads, provider)
         super().__init__([ports.IMU], [ports.POSE])

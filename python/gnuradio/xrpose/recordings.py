@@ -4,6 +4,8 @@ import numpy as np
 
 from gnuradio.xrpose import ports
 from gnuradio.xrpose.base import WORK_DONE, Block
+from gnuradio.xrpose.pacing import Pacer
+from xrpose.air.waveform import FRAME, SAMPLE_RATE
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.formats.recordings import RecordingReader, RecordingWriter
@@ -13,16 +15,22 @@ _STEP_SAMPLES = 1 << 15
 
 
 class sigmf_source(Block):
-    """A recording as one stream for each channel. `channels`, if given, must be the recording's."""
+    """A recording as one stream for each channel. `channels`, if given, must be the recording's.
 
-    def __init__(self, name: StrPath, channels: int | None = None) -> None:
+    With `realtime` it plays at 3.84 MS/s, and otherwise as fast as the flowgraph takes it.
+    """
+
+    def __init__(self, name: StrPath, channels: int | None = None, realtime: bool = False) -> None:
         self.recording = RecordingReader(name)
         if channels not in (None, found := self.recording.channels):
             raise InputError(f"{name}: holds {found} channels, not {channels}")
         super().__init__([], [ports.SAMPLES] * found)
+        self._pacer = Pacer(SAMPLE_RATE, FRAME // 4) if realtime else None
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         done, room, step = 0, len(outputs[0]), _STEP_SAMPLES // len(outputs)
+        if self._pacer:
+            room = min(room, self._pacer.wait(self.nitems_written(0)))
         while len(samples := self.recording.read(min(step, room - done))):
             for output, stream in zip(outputs, samples.T, strict=True):
                 output[done : done + len(samples)] = stream

@@ -13,8 +13,6 @@ from xrpose.errors import InputError, one_line, require_one_of
 # A quarter of a second, to ride out the scheduler's hiccups without an overflow.
 _RECEIVE_BUFFER = 1 << 20
 _TUNING_TOLERANCE = 1e3
-# Keeps the oscillator's leakage out of the band, where the device has the bandwidth for it.
-_LO_OFFSET = 4e6
 
 
 class usrp_transmitter(Hierarchy):
@@ -81,7 +79,7 @@ def _open(
         device = block(args, uhd.stream_args(cpu_format="fc32", channels=list(range(channels))))
         device.set_samp_rate(SAMPLE_RATE)
         for channel in range(channels):
-            device.set_center_freq(uhd.tune_request(freq, _LO_OFFSET), channel)
+            device.set_center_freq(freq, channel)
             check_settings(device, channel, freq, gain)
             if gain is None:
                 device.set_normalized_gain(0.5, channel)

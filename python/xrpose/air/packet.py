@@ -50,8 +50,7 @@ class Packets(NamedTuple):
 def encode(frames: np.ndarray, users: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """Frames [n, 204] to bits, uint8 [n, 896]. A sensor that holds no rotation is sent as absent."""
     orientations, accelerations = frame.split(frames)
-    with np.errstate(invalid="ignore"):
-        present = frame.present(frames) & (abs(np.linalg.det(orientations) - 1) < 0.5)
+    present = ~np.isnan(frame.split(frame.mark_absent(frames))[1][..., 0])
     orientations = np.where(present[..., None, None], orientations, np.eye(3))
     step, widths, levels = _fit_accelerations(np.where(present[..., None], accelerations, 0))
     fields = [

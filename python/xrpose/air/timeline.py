@@ -3,7 +3,7 @@
 import numpy as np
 
 from xrpose.air.packet import FRAME_NUMBERS
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.body.skeleton import FRAME_RATE, nearest_rotations
 from xrpose.imu import frame
 
 # A longer jump, or one backwards, is a transmitter that started again, and is not filled.
@@ -41,5 +41,5 @@ _NO_FRAMES = np.empty((0, frame.FRAME_SIZE), np.float32)
 def _blend(first: np.ndarray, last: np.ndarray, shares: np.ndarray) -> np.ndarray:
     mixed = first + shares * (last - first)
     orientations, accelerations = frame.split(mixed)
-    left, _, right = np.linalg.svd(np.nan_to_num(orientations))
-    return np.where(np.isnan(mixed), first, frame.join(left @ right, accelerations))
+    blended = frame.join(nearest_rotations(orientations), accelerations)
+    return np.where(np.isnan(mixed), first, blended)

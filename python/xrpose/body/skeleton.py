@@ -40,6 +40,8 @@ JOINTS = tuple(name for name, _, _ in _TREE)
 JOINT = {name: index for index, name in enumerate(JOINTS)}
 PARENTS = tuple(parent for _, parent, _ in _TREE)
 OFFSETS = np.array([offset for _, _, offset in _TREE])
+Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+_PARENTS = np.array(PARENTS[1:])
 
 
 def to_matrices(axis_angles: np.ndarray) -> np.ndarray:
@@ -56,6 +58,24 @@ def to_axis_angles(matrices: np.ndarray) -> np.ndarray:
 
     flat = np.array(matrices, float).reshape(-1, 3, 3)
     return Rotation.from_matrix(flat).as_rotvec().reshape(matrices.shape[:-1])
+
+
+def from_quaternions(quaternions: np.ndarray) -> np.ndarray:
+    """Quaternions [..., 4], w first, as matrices [..., 3, 3]. Zero or NaN gives NaN."""
+    from scipy.spatial.transform import Rotation
+
+    known = (np.isfinite(quaternions).all(axis=-1) & (abs(quaternions).max(axis=-1) > 1e-6))[
+        ..., None
+    ]
+    flat = np.where(known, np.roll(quaternions, -1, axis=-1), 1.0).reshape(-1, 4)
+    matrices = Rotation.from_quat(flat).as_matrix().reshape(*quaternions.shape[:-1], 3, 3)
+    return np.where(known[..., None], matrices, np.nan)
+
+
+def nearest_rotations(matrices: np.ndarray) -> np.ndarray:
+    """The rotation closest to each of `matrices` [..., 3, 3], such as a mean. NaN stays NaN."""
+    left, _, right = np.linalg.svd(np.nan_to_num(matrices))
+    return np.where(np.isnan(matrices), np.nan, left @ right)
 
 
 def chain(local: np.ndarray, parents: tuple[int, ...] = PARENTS) -> np.ndarray:
@@ -79,7 +99,7 @@ def global_rotations(poses: np.ndarray) -> np.ndarray:
 def to_poses(rotations: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """Global rotations [n, 24, 3, 3] and the root's translation [n, 3] to poses [n, 75]."""
     local = rotations.copy()
-    local[:, 1:] = rotations[:, PARENTS[1:]].swapaxes(2, 3) @ rotations[:, 1:]
+    local[:, 1:] = rotations[:, _PARENTS].swapaxes(2, 3) @ rotations[:, 1:]
     return np.hstack([to_axis_angles(local).reshape(-1, 72), translation]).astype(np.float32)
 
 
@@ -93,11 +113,27 @@ def joint_positions(
     return positions
 
 
-def attached_points(poses: np.ndarray, joints: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Where points [k, 3], each fixed to one of `joints` [k], are: [n, k, 3], the root at zero."""
-    rotations = global_rotations(poses)
-    moved = (rotations[:, joints] @ offsets[..., None])[..., 0]
-    return joint_positions(rotations)[:, joints] + moved
+class Points:
+    """Points [k, 3], each fixed in the frame of one of `joints` [k]."""
+
+    def __init__(self, joints: np.ndarray, places: np.ndarray) -> None:
+        # A point is the sum of the bones on the way to it, so all of them are one matrix product.
+        levers = np.zeros((len(joints), 24, 3))
+        for lever, joint, place in zip(levers, joints, places, strict=True):
+            lever[joint] = place
+            while joint:
+                lever[PARENTS[joint]], joint = OFFSETS[joint], PARENTS[joint]
+        self._levers = levers.reshape(len(joints), 72)
+
+    def at(self, rotations: np.ndarray) -> np.ndarray:
+        """Global rotations [..., 24, 3, 3] to positions [..., k, 3], with the root at zero."""
+        return self._levers @ rotations.swapaxes(-1, -2).reshape(*rotations.shape[:-3], 72, 3)
+
+
+def turned(poses: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """The same poses [n, 75] in a world turned by `rotation`."""
+    root = to_axis_angles(rotation @ to_matrices(poses[:, :3]))
+    return np.hstack([root, poses[:, 3:72], poses[:, 72:] @ rotation.T]).astype(np.float32)
 
 
 def angle_errors(poses: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -11,21 +11,25 @@ from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
 from xrpose.formats.files import StrPath
 
 CHUNK_FRAMES = 1024
-_POSE_BYTES = 4 * POSE_SIZE
 
 
 class Track:
-    """Poses at 60 Hz. Slice it for float32 [n, 75].
+    """Poses, or other rows of `width` values, at 60 Hz. Slice it for float32 [n, width].
 
     Args:
         chunks: the poses to start with.
         folder: where its nameless file lies; by default the system's temporary folder.
     """
 
-    def __init__(self, chunks: Iterable[np.ndarray] = (), folder: StrPath | None = None) -> None:
+    def __init__(
+        self,
+        chunks: Iterable[np.ndarray] = (),
+        width: int = POSE_SIZE,
+        folder: StrPath | None = None,
+    ) -> None:
         self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._frames = 0
+        self._frames, self._width = 0, width
         for chunk in chunks:
             self.append(chunk)
 
@@ -48,7 +52,6 @@ class Track:
 
     def __getitem__(self, frames: slice) -> np.ndarray:
         start, stop, step = frames.indices(len(self))
-        data = os.pread(
-            self._file.fileno(), max(stop - start, 0) * _POSE_BYTES, start * _POSE_BYTES
-        )
-        return np.frombuffer(data, np.float32).reshape(-1, POSE_SIZE)[::step]
+        size = 4 * self._width
+        data = os.pread(self._file.fileno(), max(stop - start, 0) * size, start * size)
+        return np.frombuffer(data, np.float32).reshape(-1, self._width)[::step]

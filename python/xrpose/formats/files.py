@@ -35,18 +35,20 @@ def write_text(path: StrPath, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def read_arrays(path: StrPath, names: Sequence[str]) -> list[np.ndarray]:
+def read_arrays(
+    path: StrPath, names: Sequence[str], optional: Sequence[str] = ()
+) -> dict[str, np.ndarray]:
     """The named arrays of an .npz file. Nothing is unpickled."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         if size <= MAX_ARCHIVE_BYTES:
             with np.load(path, allow_pickle=False) as arrays:
-                found = {name: arrays[name] for name in names if name in arrays}
+                found = {name: arrays[name] for name in (*names, *optional) if name in arrays}
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
         raise InputError(f"{path}: cut off, or not an .npz file of arrays ({error})") from None
     if size > MAX_ARCHIVE_BYTES:
         raise InputError(f"{path}: unpacks to more than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB")
     if missing := [name for name in names if name not in found]:
         raise InputError(f"{path}: has no array named {', '.join(missing)}")
-    return list(found.values())
+    return found

@@ -1,6 +1,7 @@
 """Reads pickles of arrays, as data sets and Keras weights come, without running any code."""
 
 import pickle
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -19,19 +20,35 @@ _NUMPY = {
 }
 
 
+class Record:
+    """Stands in for an object of another package: it has the attributes, and none of the code."""
+
+
+# What old pickles rebuild any object with.
+_OBJECT_PARTS = {"_reconstructor": lambda *_: Record(), "object": Record, "set": set}
+
+
 class _ArrayUnpickler(pickle.Unpickler):
+    inert: Collection[str] = ()
+
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "numpy" and name in _NUMPY:
             return _NUMPY[name]
+        if module.partition(".")[0] in self.inert:
+            return Record
+        if self.inert and name in _OBJECT_PARTS:
+            return _OBJECT_PARTS[name]
         if (module, name) == ("_codecs", "encode"):  # How protocol 2 spells bytes.
             return lambda text, _: text.encode("latin1")
         raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only arrays are admitted")
 
 
-def read_pickle(path: StrPath) -> Any:
-    """Lists, dicts, numbers, text and NumPy arrays. Anything else is refused."""
+def read_pickle(path: StrPath, inert: Collection[str] = ()) -> Any:
+    """Lists, dicts, numbers, text and arrays, and the `inert` packages' objects as `Record`s."""
     with open(path, "rb") as file:
+        unpickler = _ArrayUnpickler(file, encoding="latin1")
+        unpickler.inert = inert
         try:
-            return _ArrayUnpickler(file, encoding="latin1").load()
+            return unpickler.load()
         except Exception as error:  # A damaged pickle can fail in any way.
             raise InputError(f"{path}: cut off, or not a pickle of arrays ({error})") from None

@@ -2,7 +2,7 @@
 
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,28 +12,27 @@ from xrpose.body.skeleton import FRAME_RATE, JOINTS, OFFSETS, PARENTS
 from xrpose.body.track import Track
 from xrpose.formats.files import StrPath, replacing
 
-_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _BVH_UNITS_PER_METRE = 100
 
 
 def write_amass(track: Track, path: StrPath, lost: np.ndarray | None = None) -> None:
     """`poses` [frames, 72], `trans` [frames, 3] and `mocap_framerate`, with Z up, and `lost`."""
 
-    def rotations(poses: np.ndarray) -> np.ndarray:
-        root = skeleton.to_axis_angles(_Y_UP_TO_Z_UP @ skeleton.to_matrices(poses[:, :3]))
-        return np.hstack([root, poses[:, 3:72]])
-
     # Written by hand only because np.savez wants each array whole in memory.
-    def stream(name: str, width: int, convert: Callable[[np.ndarray], np.ndarray]) -> None:
+    def stream(name: str, columns: range) -> None:
         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-            header = {"descr": "<f4", "fortran_order": False, "shape": (len(track), width)}
+            header = {"descr": "<f4", "fortran_order": False, "shape": (len(track), len(columns))}
             np.lib.format.write_array_header_1_0(member, header)
             for poses in track.chunks():
-                member.write(convert(poses).astype("<f4").tobytes())
+                member.write(
+                    skeleton.turned(poses, skeleton.Z_UP_TO_Y_UP.T)[:, columns]
+                    .astype("<f4")
+                    .tobytes()
+                )
 
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        stream("poses", 72, rotations)
-        stream("trans", 3, lambda poses: poses[:, 72:] @ _Y_UP_TO_Z_UP.T)
+        stream("poses", range(72))
+        stream("trans", range(72, 75))
         flags = np.zeros(len(track), bool) if lost is None else lost
         for name, values in (("mocap_framerate", np.array(float(FRAME_RATE))), ("lost", flags)):
             with archive.open(f"{name}.npy", "w") as member:

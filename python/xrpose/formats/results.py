@@ -12,6 +12,7 @@ RUN_RESULTS = (
     "poses.npz",
     "motion.bvh",
     "motion.gif",
+    "calibration.json",
     "report.json",
     "report.html",
     "test-pattern.csv",

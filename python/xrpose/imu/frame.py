@@ -39,4 +39,11 @@ def present(frames: np.ndarray) -> np.ndarray:
     return orientations.all(axis=(2, 3)) & accelerations.all(axis=2)
 
 
+def mark_absent(frames: np.ndarray) -> np.ndarray:
+    """`frames` with NaN throughout each sensor that lacks a value, or holds no rotation."""
+    with np.errstate(all="ignore"):
+        whole = present(frames) & (abs(np.linalg.det(split(frames)[0]) - 1) < 0.5)
+    return np.where(whole[:, SENSOR_OF_VALUE], frames, np.float32(np.nan))
+
+
 AT_REST = join(np.tile(np.eye(3), (17, 1, 1)), np.zeros((17, 3)))[0]

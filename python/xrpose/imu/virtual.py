@@ -25,7 +25,7 @@ _BY_SENSOR = {
     for side, sign in (("left", 1), ("right", -1))
 }
 SENSOR_JOINTS = np.array([skeleton.JOINT[_BY_SENSOR[sensor][0]] for sensor in frame.SENSORS])
-_PLACES = np.array([_BY_SENSOR[sensor][1] for sensor in frame.SENSORS])
+_PLACES = skeleton.Points(SENSOR_JOINTS, np.array([_BY_SENSOR[name][1] for name in frame.SENSORS]))
 
 # Differencing neighbouring frames would mostly measure the motion capture's jitter.
 _REACH = 2
@@ -39,8 +39,9 @@ def virtual_imus(poses: np.ndarray | Track, start: int = 0, stop: int | None = N
     centres = frames.clip(reach, len(poses) - 1 - reach)
     first = centres[0] - reach
     window = poses[first : centres[-1] + reach + 1]
-    at = skeleton.attached_points(window, SENSOR_JOINTS, _PLACES) + window[:, None, 72:]
+    rotations = skeleton.global_rotations(window)
+    at = _PLACES.at(rotations) + window[:, None, 72:]
     centres -= first
     change = at[centres - reach] - 2 * at[centres] + at[centres + reach]
-    orientations = skeleton.global_rotations(window[frames - first])[:, SENSOR_JOINTS]
+    orientations = rotations[frames - first][:, SENSOR_JOINTS]
     return frame.join(orientations, change * (skeleton.FRAME_RATE / max(reach, 1)) ** 2)

@@ -36,7 +36,7 @@ class ChannelBank:
     def load(cls, path: StrPath | None = None, antennas: int | None = None) -> ChannelBank:
         """Read and check a bank (by default the shipped one), keeping its first `antennas`."""
         path = path or SHIPPED_BANK
-        gain, delay, doppler = read_arrays(path, ("gain", "delay", "doppler"))
+        gain, delay, doppler = read_arrays(path, ("gain", "delay", "doppler")).values()
         if fault := _fault(gain, delay, doppler):
             raise InputError(f"{path}: {fault}")
         most = min(gain.shape[1], MAX_ANTENNAS)

@@ -98,7 +98,6 @@ def _open(path: str, contents: bytes, threads: int, provider: str | None) -> Any
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     # Spinning threads would starve GNU Radio's scheduler.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(Path(path).resolve().parent)
     )

@@ -20,10 +20,11 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
     return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
 
 
-def script(name: str, data: object) -> str:
-    """The script file `name`, with `data` as its constant of that name."""
+def script(names: Sequence[str], data: object) -> str:
+    """The script files `names`, with `data` as their constant of that name."""
     literal = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return f"<script>const data = {literal};\n{(_HERE / name).read_text('utf-8')}</script>"
+    code = "\n".join((_HERE / name).read_text("utf-8") for name in names)
+    return f"<script>const data = {literal};\n{code}</script>"
 
 
 def write_page(path: StrPath, title: str, parts: Iterable[str]) -> None:

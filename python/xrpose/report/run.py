@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from xrpose.body import mannequin, render
+from xrpose.body import render
 from xrpose.body.skeleton import FRAME_RATE
+from xrpose.body.skin import Skin
 from xrpose.body.track import Track
 from xrpose.formats.files import write_text
 from xrpose.report.page import element, script, table, write_page
@@ -18,6 +19,7 @@ from xrpose.series import Series
 # The page plays this much of a run, at half the frame rate; its plots cover all of it.
 SHOWN_SECONDS = 120
 _STRIDE = 2
+_UNIT = 8000  # Of the 16-bit numbers that hold the joints' transforms.
 
 _FIGURES = {
     "frames": ("frames", "{}"),
@@ -51,6 +53,7 @@ def write_report(
     bodies: Mapping[str, Track],
     plots: Mapping[str, Series],
     notes: Sequence[str],
+    skin: Skin,
 ) -> None:
     """Write `report.json` and `report.html`.
 
@@ -66,7 +69,7 @@ def write_report(
         notes.append(f"The first {SHOWN_SECONDS} s play.")
     parts = [
         element("p", " ".join(notes)),
-        *(_player(bodies, plots, figures) if length else [figures]),
+        *(_player(bodies, plots, figures, skin) if length else [figures]),
     ]
     if "counts" in report:
         parts += [element("h2", "Stage by stage"), table(report["counts"].items())]
@@ -74,13 +77,15 @@ def write_report(
     write_page(folder / "report.html", f"{Path(settings['input']).name} over the link", parts)
 
 
-def _player(bodies: Mapping[str, Track], plots: Mapping[str, Series], beside: str) -> list[str]:
+def _player(
+    bodies: Mapping[str, Track], plots: Mapping[str, Series], beside: str, skin: Skin
+) -> list[str]:
     received, colours = bodies["received"], {"sent": render.SENT, "received": render.RECEIVED}
     shown = slice(0, min(len(received), SHOWN_SECONDS * FRAME_RATE), _STRIDE)
     plots = {key: series for key, series in plots.items() if series.mean is not None}
     data = {
         "bodies": [
-            {"name": name, "colour": colours[name], "millimetres": _capsules(track[shown])}
+            {"name": name, "colour": colours[name], **_motion(track[shown], skin)}
             for name, track in bodies.items()
         ],
         "plots": [
@@ -88,7 +93,8 @@ def _player(bodies: Mapping[str, Track], plots: Mapping[str, Series], beside: st
             for each in plots.values()
         ],
         "rate": FRAME_RATE / _STRIDE,
-        "radii": mannequin.RADII.tolist(),
+        "skin": _mesh(skin),
+        "unit": _UNIT,
         "window": render.WINDOW,
         "light": render.LIGHT,
         "background": render.BACKGROUND,
@@ -106,10 +112,32 @@ def _player(bodies: Mapping[str, Track], plots: Mapping[str, Series], beside: st
         f'<div class="row"><div><div class="bodies" id="bodies" title="Drag to turn">{stage}</div>',
         f"{_CONTROLS}</div>{beside}</div>",
         *(canvas(f"plot{index}", caption, "plot") for index, caption in enumerate(captions)),
-        script("player.js", data),
+        script(["bodies.js", "player.js"], data),
     ]
 
 
-def _capsules(poses: np.ndarray) -> str:
-    millimetres = np.rint(mannequin.on_floor(poses) * 1000).astype("<i2")
-    return base64.b64encode(millimetres.tobytes()).decode()
+def _motion(poses: np.ndarray, skin: Skin) -> dict[str, str]:
+    transforms = np.rint(skin.transforms(poses) * _UNIT)
+    return {"transforms": _packed(transforms, "<i2"), "path": _packed(poses[:, [72, 74]], "<f4")}
+
+
+def _mesh(skin: Skin) -> dict[str, str]:
+    """For bodies.js, which leaves out SMPL's pose blend shapes: they would add 17 MB."""
+    a, b, c = skin.vertices[skin.faces.T]
+    normals = np.zeros_like(skin.vertices)
+    np.add.at(normals, skin.faces, np.cross(b - a, c - a)[:, None])
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
+    influences = min(np.count_nonzero(skin.weights, axis=1).max(), 4)
+    joints = np.argsort(-skin.weights, axis=1)[:, :influences]
+    weights = np.take_along_axis(skin.weights, joints, 1)
+    return {
+        "vertices": _packed(skin.vertices, "<f4"),
+        "normals": _packed(normals, "<f4"),
+        "faces": _packed(skin.faces, "<u2"),
+        "joints": _packed(joints, "u1"),
+        "weights": _packed(weights / weights.sum(axis=1, keepdims=True), "<f4"),
+    }
+
+
+def _packed(values: np.ndarray, kind: str) -> str:
+    return base64.b64encode(values.astype(kind).tobytes()).decode()

@@ -1,5 +1,6 @@
 """How each receiver is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss
 
+from xrpose.errors import InputError
 from xrpose.link.bank import ChannelBank
 from xrpose.link.grid import SUBCARRIERS, USED_SUBCARRIERS, ResourceGrid
 from xrpose_train.loop import Run, load_weights, warm_cosine
@@ -71,6 +73,22 @@ def train_resnet_short(task: Task, run: Run) -> nn.Module:
     It trains with separable convolutions, SOAP and soft labels, on strips of hard slots, and at
     first is also told to show the channel halfway through.
     """
+    return _train_on_strips(
+        task, run, widths=(16,) * 7 + (32, 32, SUBCARRIERS), rate=6e-3, hints=0.5
+    )
+
+
+def train_resnet_polish(task: Task, run: Run) -> nn.Module:
+    """A second half hour, from the short recipe's checkpoint, on wider strips and whole slots."""
+    if not task.start:
+        raise InputError("the polish recipe needs --start, the short recipe's checkpoint")
+    return _train_on_strips(task, run, widths=(24, 24, SUBCARRIERS), rate=2.5e-3, hints=0)
+
+
+def _train_on_strips(
+    task: Task, run: Run, widths: Sequence[int], rate: float, hints: float
+) -> nn.Module:
+    """`widths` each last an equal share of the run, and `hints` is the share with the channel shown."""
     grid, antennas = task.grid, task.bank.antennas
     slots = HardSlots(grid, task.bank, run.device)
     both = run.build(lambda: _resnet_and_probe(grid, antennas, task.dilation))
@@ -81,7 +99,7 @@ def train_resnet_short(task: Task, run: Run) -> nn.Module:
 
     def loss_at(step: int) -> Tensor:
         progress = step / task.steps
-        width = 16 if progress < 0.7 else 32 if progress < 0.9 else SUBCARRIERS
+        width = widths[int(progress * len(widths))]
         batch = slots.draw(task.batch if width < SUBCARRIERS else max(task.batch // 4, 1))
         ideal = batch.ideal_llr(grid)
         columns = _strips(ideal, width)
@@ -94,13 +112,13 @@ def train_resnet_short(task: Task, run: Run) -> nn.Module:
         ideal = cut(ideal.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         data = cut(is_data[None, None])[:, 0]
         loss = cross_entropy(llr[data], ideal[data].sigmoid())
-        if (hint := 1 - progress / 0.5) > 0:
-            h = cut(batch.h)
+        if progress < hints:
+            h, hint = cut(batch.h), 1 - progress / hints
             loss = loss + hint**3 * mse_loss(probe(halfway), torch.cat([h.real, h.imag], 1))
         return loss
 
     matrices, vectors = ([p for p in both.parameters() if (p.ndim > 1) == kind] for kind in (1, 0))
-    optimizer = Soap([{"params": matrices}, {"params": vectors, "lr": 1e-2}], 6e-3, 0.02)
+    optimizer = Soap([{"params": matrices}, {"params": vectors, "lr": rate / 0.6}], rate, 0.02)
     run.fit(both, loss_at, optimizer, task.steps, warm_cosine, 1.0)
     model.merge()
     return model

@@ -77,7 +77,17 @@ def _motion(parser: argparse.ArgumentParser) -> None:
         "input",
         nargs="?",
         default="demo",
-        help="a BVH file, or generated motion: demo (the default), jumping-jacks, walking, waving",
+        help="a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; mvn://HOST:PORT or "
+        "slimevr://HOST:PORT; or generated: demo (the default), jumping-jacks, walking, waving",
+    )
+    parser.add_argument(
+        "--calibrate",
+        metavar="HOW",
+        help="raw sensors: tpose or npose[@START:END], or a saved file",
+    )
+    parser.add_argument("--map", metavar="JSON", help="a BVH's joint map, or a suit's sensor map")
+    parser.add_argument(
+        "--duration", type=positive, metavar="SECONDS", help="repeat or cut the motion to this"
     )
     parser.add_argument(
         "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
@@ -87,10 +97,22 @@ def _motion(parser: argparse.ArgumentParser) -> None:
 def _decoding(parser: argparse.ArgumentParser) -> None:
     _out(parser, "the poses and the report", Path("out"))
     parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast; ls above 4-QAM)")
-    parser.add_argument("--pose-model", default="mlp", help="mlp (the default) or an ONNX file")
+    parser.add_argument(
+        "--pose-model", default="geometric", help="geometric (the default), mlp, or an ONNX file"
+    )
     parser.add_argument("--record", metavar="NAME", help="keep the received samples as SigMF")
-    parser.add_argument("--gif", action="store_true", help="also write motion.gif")
     add_grid(parser)
+    _avatar(parser)
+
+
+def _avatar(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--view", action="store_true", help="watch in a browser, in real time")
+    parser.add_argument(
+        "--view-at", default="", metavar="HOST:PORT", help="for --view (default: 127.0.0.1:8080)"
+    )
+    parser.add_argument("--vmc", metavar="HOST:PORT", help="send to avatar software, in real time")
+    parser.add_argument("--smpl", type=Path, metavar="FILE", help="your SMPL model, for its mesh")
+    parser.add_argument("--gif", action="store_true", help="also write motion.gif")
 
 
 def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
@@ -130,14 +152,9 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _tx(parser: argparse.ArgumentParser) -> None:
     _motion(parser)
     _radio(parser, "of the USRP, which needs it")
+    parser.add_argument("--save-calibration", type=Path, metavar="FILE", help="for --calibrate")
     parser.add_argument(
-        "--duration",
-        type=positive,
-        metavar="SECONDS",
-        help="repeat or cut the motion to this (default: once through; 10 for the test pattern)",
-    )
-    parser.add_argument(
-        "--test-pattern", action="store_true", help="send known bits, for rx to measure BER on"
+        "--test-pattern", action="store_true", help="send known bits, 10 s by default, for rx's BER"
     )
     parser.add_argument(
         "--datatype", choices=("cf32_le", "ci16_le"), default="cf32_le", help="of the recording"

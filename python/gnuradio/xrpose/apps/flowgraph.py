@@ -1,5 +1,6 @@
 """What the commands that run a flowgraph share: stopping on request, and writing the results."""
 
+import math
 import signal
 import sys
 import time
@@ -7,12 +8,14 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gnuradio import gr
+from gnuradio import gr, xrpose
 
+from xrpose.body.skeleton import FRAME_RATE
 from xrpose.body.track import Track
 from xrpose.command import INTERRUPTED
 from xrpose.formats.received import ReceivedPoses
-from xrpose.report.run import figure_rows, write_report
+from xrpose.formats.smpl import load_skin
+from xrpose.report.run import SHOWN_SECONDS, figure_rows, write_report
 from xrpose.series import Series
 
 
@@ -30,6 +33,32 @@ class Flowgraph(gr.top_block):
         started = time.perf_counter()
         self.run()
         self.seconds = time.perf_counter() - started
+
+    def motion_source(self, realtime: bool) -> Any:
+        options, seconds = self.options, self.options.duration or 0
+        return xrpose.motion_source(
+            options.input,
+            options.users,
+            bool(seconds),
+            realtime,
+            options.calibrate,
+            options.map,
+            seconds,
+        )
+
+    def connect_avatars(self, received: object, sent: object | None = None) -> Any:
+        """Wire up --vmc and --view, and check --smpl. Returns the `Viewer`, if there is one."""
+        options = self.options
+        self.skin = load_skin(options.smpl)
+        if options.vmc:
+            self.vmc = xrpose.vmc_sink(options.vmc)
+            self.connect(received, self.vmc)
+        if not options.view:
+            return None
+        self.view = xrpose.web_view(options.view_at, options.smpl, with_sent=sent is not None)
+        for port, stream in enumerate([received] if sent is None else [received, sent]):
+            self.connect(stream, (self.view, port))
+        return self.view.viewer
 
     def connect_all(self, source: object, target: object, streams: int) -> None:
         for port in range(streams):
@@ -55,10 +84,13 @@ class Flowgraph(gr.top_block):
             "interrupted": self.interrupted,
             "settings": dict(settings),
         }
-        bodies = {"sent": sent} if sent and users[:1] == [0] else {}
+        bodies = {}
+        if sent and users[:1] == [0]:  # Repeated as --duration repeated it.
+            repeats = math.ceil(min(len(results.tracks[0]), SHOWN_SECONDS * FRAME_RATE) / len(sent))
+            bodies["sent"] = sent if repeats == 1 else Track([sent[:]] * repeats)
         bodies |= {"received": results.tracks[user] for user in users[:1]}
         notes = [note, *[f"User {user} is shown." for user in users[:1] if len(users) > 1]]
-        write_report(results.folder, report, bodies, plots, notes)
+        write_report(results.folder, report, bodies, plots, notes, self.skin)
         if self.options.gif and users:
             from xrpose.report.pictures import write_gif
 

@@ -8,7 +8,7 @@ from xrpose import ChannelBank
 from xrpose.formats.results import writable_folder
 from xrpose.jobs import Jobs
 from xrpose.link.receiver import receivers_for
-from xrpose.motion import load_motion
+from xrpose.inputs.motion import load_poses
 from xrpose.paper.plan import FULL, QUICK
 from xrpose.paper.reproduce import Study, reproduce
 
@@ -19,7 +19,7 @@ def main(options: Namespace) -> None:
     receivers = receivers_for(names, ("2P", "1P"), 4, bank.antennas, options.provider)
     sources = f"the {options.channels or 'shipped'} bank and the motion “{options.motion}”"
     plan = FULL if options.full else QUICK
-    study = Study(receivers, bank, load_motion(options.motion), sources, plan, options.seed)
+    study = Study(receivers, bank, load_poses(options.motion), sources, plan, options.seed)
     folder = writable_folder(options.out)
     with (
         Jobs(options.cluster, resume=folder / "reproduce.checkpoint") as jobs,

@@ -9,6 +9,7 @@ from gnuradio.xrpose.apps.flowgraph import Flowgraph
 from xrpose import InputError, ResourceGrid
 from xrpose.air.packet import PAYLOAD_BITS
 from xrpose.body.skeleton import FRAME_RATE
+from xrpose.report.run import figure_rows
 
 # Each user's carrier is off by up to this, as between radios of 3.4 ppm at 3.5 GHz.
 OFFSET_SPREAD = 12e3
@@ -25,10 +26,11 @@ class SimulatedLink(Flowgraph):
             if getattr(options, name):
                 raise InputError(f"--{name} has no meaning with --profile {options.profile}")
         grid = ResourceGrid(options.pilots, options.qam)
-        self.source = source = xrpose.motion_source(options.input, options.users)
+        self.source = source = self.motion_source(realtime=bool(options.view or options.vmc))
+        self.truth = source.motion.poses if source.motion else None
         counted_bits = self._paper(grid) if options.profile == "paper" else self._robust(grid)
         tx, rx, self.sink = self.transmitter, self.receiver, xrpose.pose_sink(options.out)
-        self.sink.results.sent = lambda: (options.users, len(source.track) * (not self.interrupted))
+        self.sink.results.sent = lambda: (options.users, source.frames * (not self.interrupted))
         self.connect(source, tx, self.channel)
         self.connect(rx, self.sink)
         # What the pose model makes of clean frames separates its own error from the link's.
@@ -38,11 +40,21 @@ class SimulatedLink(Flowgraph):
             "ber": (xrpose.bit_error_meter(grid, counted_bits), (tx, 1), (rx, 2)),
             "imu_mse": (xrpose.imu_error_meter(), source, (rx, 1)),
             "link_angle_error_deg": (xrpose.pose_error_meter(), self.unharmed, rx),
-            "angle_error_deg": (xrpose.pose_error_meter(), (source, 1), rx),
         }
+        if self.truth:
+            self.comparisons["angle_error_deg"] = xrpose.pose_error_meter(), (source, 1), rx
         for meter, sent, received in self.comparisons.values():
             self.connect(sent, (meter, 0))
             self.connect(received, (meter, 1))
+        if viewer := self.connect_avatars(rx, (source, 1) if self.truth else self.unharmed):
+            viewer.add_ebno_slider(options.ebno, self.channel.set_ebno)
+            viewer.figures = self.live_figures
+
+    def live_figures(self) -> dict[str, str]:
+        """The counts so far, and the errors of the last two seconds."""
+        counts = {"frames": self.sink.results.frames, "frames_lost": self.sink.results.frames_lost}
+        errors = {name: meter.recent for name, (meter, _, _) in self.comparisons.items()}
+        return dict(figure_rows(counts | errors))
 
     def _paper(self, grid: ResourceGrid) -> int:
         options, bits = self.options, self.options.bits or 8
@@ -88,6 +100,8 @@ def main(options: Namespace) -> int:
     link.run_to_end()
     results = link.sink.results
     results.write()
+    if link.source.calibration:
+        link.source.calibration.save(results.folder / "calibration.json")
     plots = {name: meter.series for name, (meter, _, _) in link.comparisons.items()}
     figures: dict[str, Any] = {
         "realtime_factor": results.frames / options.users / FRAME_RATE / link.seconds,
@@ -105,4 +119,4 @@ def main(options: Namespace) -> int:
         "channels": str(options.channels or "shipped"),
     }
     note = "The channel is simulated; no radio was used."
-    return link.publish(results, figures, settings, plots, note, link.source.track)
+    return link.publish(results, figures, settings, plots, note, link.truth)

@@ -27,7 +27,9 @@ class Reception(Flowgraph):
         super().__init__(options)
         grid = ResourceGrid(options.pilots, options.qam)
         if options.usrp is None:
-            self.source = xrpose.sigmf_source(options.sigmf)
+            self.source = xrpose.sigmf_source(
+                options.sigmf, realtime=bool(options.view or options.vmc)
+            )
             held = self.source.recording.channels
             self.antennas = options.antennas or held
             if self.antennas > held:
@@ -54,6 +56,8 @@ class Reception(Flowgraph):
             self.connect((self.source, port), blocks.null_sink(ports.item_size(ports.SAMPLES)))
         self.connect(self.receiver, self.sink)
         self.connect((self.receiver, 2), self.pattern)
+        if viewer := self.connect_avatars(self.receiver):
+            viewer.figures = lambda: {"link": self.status()}
 
     @property
     def samples(self) -> int:

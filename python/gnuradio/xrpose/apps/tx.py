@@ -20,22 +20,22 @@ def main(options: Namespace) -> int:
     graph, grid = Flowgraph(options), ResourceGrid(options.pilots, options.qam)
     users, silence, seconds = options.users, not options.no_silence, options.duration
     if options.test_pattern:
-        source, port = xrpose.pattern_source(grid), ports.bits(grid)
-        chain = [xrpose.ofdm_mapper(grid), xrpose.burst_modulator(users, silence)]
-        seconds = seconds or PATTERN_SECONDS
+        source, seconds = xrpose.pattern_source(grid), seconds or PATTERN_SECONDS
+        head = blocks.head(grid.num_bits, round(seconds * FRAME_RATE) * users)
+        enlarge_buffers(head, [ports.bits(grid)])
+        chain = [head, xrpose.ofdm_mapper(grid), xrpose.burst_modulator(users, silence)]
     else:
-        source, port = xrpose.motion_source(options.input, users, bool(seconds)), ports.IMU
+        source = graph.motion_source(realtime=False)
         chain = [xrpose.radio_transmitter(grid, users, silence)]
-    if seconds:
-        chain.insert(0, blocks.head(ports.item_size(port), round(seconds * FRAME_RATE) * users))
-        enlarge_buffers(chain[0], [port])
     if options.usrp is None:
         sink = xrpose.sigmf_sink(options.sigmf, 1, options.datatype, options.freq)
     else:
         sink = xrpose.usrp_transmitter(options.usrp, options.freq, options.gain, options.port)
     graph.connect(source, *chain, sink)
     graph.run_to_end()
+    if options.save_calibration and not options.test_pattern and source.calibration:
+        source.calibration.save(options.save_calibration)
     where = sink.recording.path if options.usrp is None else "the USRP"
-    sent = "part of it" if graph.interrupted else f"{seconds or source.track.seconds:.1f} s"
+    sent = "part of it" if graph.interrupted else f"{seconds or source.frames / FRAME_RATE:.1f} s"
     print(f"sent {sent} to {where}")
     return INTERRUPTED * graph.interrupted

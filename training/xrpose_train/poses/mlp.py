@@ -1,7 +1,6 @@
 """The paper's pose decoder (its Table I): an MLP from one IMU frame to SMPL's 72 values."""
 
 import itertools
-import math
 
 import numpy as np
 import torch
@@ -12,6 +11,7 @@ from xrpose.imu.quantizer import FULL_SCALE
 from xrpose_train.loop import Run, warm_cosine
 
 LAYERS = (FRAME_SIZE, 512, 256, 128, 72)
+PAPER_EPOCHS = 50
 
 
 class Mlp(nn.Module):
@@ -30,7 +30,7 @@ class Mlp(nn.Module):
         return pose
 
 
-def train_mlp(imu: np.ndarray, poses: np.ndarray, epochs: int, batch: int, run: Run) -> Mlp:
+def train_mlp(imu: np.ndarray, poses: np.ndarray, steps: int, batch: int, run: Run) -> Mlp:
     """The paper's Algorithm 2 on frames [n, 204] and poses [n, 72], with a decaying rate."""
     model = run.build(Mlp)
     inputs, targets = (torch.as_tensor(values, device=run.device) for values in (imu, poses))
@@ -40,5 +40,5 @@ def train_mlp(imu: np.ndarray, poses: np.ndarray, epochs: int, batch: int, run: 
         return nn.functional.mse_loss(model(inputs[rows]), targets[rows])
 
     optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
-    run.fit(model, loss_at, optimizer, math.ceil(epochs * len(imu) / batch), warm_cosine)
+    run.fit(model, loss_at, optimizer, steps, warm_cosine)
     return model

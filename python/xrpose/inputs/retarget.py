@@ -1,38 +1,17 @@
 """Moves a BVH skeleton's motion onto SMPL's joints, keeping the direction of every limb."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from xrpose.body import skeleton
-from xrpose.body.skeleton import JOINT, JOINTS, OFFSETS, PARENTS
+from xrpose.body.skeleton import JOINT, OFFSETS, PARENTS
 from xrpose.errors import InputError
-from xrpose.formats.bvh import BvhReader, Hierarchy
+from xrpose.inputs.bvh import BvhReader
+from xrpose.inputs.joint_maps import source_joints
 
-# The BVH joint that drives each of SMPL's; * is "left" or "right".
-_CMU = {
-    "pelvis": "hips",
-    "spine1": "lowerback",
-    "spine2": "spine",
-    "spine3": "spine1",
-    "neck": "neck",
-    "head": "head",
-    "*_hip": "*upleg",
-    "*_knee": "*leg",
-    "*_ankle": "*foot",
-    "*_foot": "*toebase",
-    "*_collar": "*shoulder",
-    "*_shoulder": "*arm",
-    "*_elbow": "*forearm",
-    "*_wrist": "*hand",
-    "*_hand": "*hand",
-}
 _SIDES = ("left", "right")
-JOINT_MAPS = {
-    "CMU": {k.replace("*", s): v.replace("*", s) for k, v in _CMU.items() for s in _SIDES},
-    "SMPL": {name: name for name in JOINTS},
-}
 # Each limb's joint, and the joint at its far end.
 LIMBS = {
     JOINT[f"{side}_{near}"]: JOINT[f"{side}_{far}"]
@@ -42,46 +21,51 @@ LIMBS = {
 _LEG = [JOINT["left_knee"], JOINT["left_ankle"]]
 
 
-def retarget(reader: BvhReader, name: object) -> Iterator[np.ndarray]:
+def retarget(
+    reader: BvhReader, name: object, joint_map: Mapping[str, object] | None = None
+) -> Iterator[np.ndarray]:
     """Chunks of poses [n, 75] at the file's own rate. An added first T-pose is left out."""
     hierarchy, chunks = reader.hierarchy, reader.chunks()
-    sources = _source_joints(hierarchy, name)
+    kind, sources = source_joints(hierarchy.names, joint_map, name)
     first = next(chunks)
     added = _starts_with_added_pose(first)
-    reference = first[:1] if added else np.zeros_like(first[:1])
+    # MVN's zero pose is the T-pose that its other formats count from.
+    reference = first[:1] if added and kind != "Xsens" else np.zeros_like(first[:1])
 
     def rotations(rows: np.ndarray) -> np.ndarray:
         return skeleton.chain(hierarchy.local_rotations(rows), hierarchy.parents)
 
     at_rest = rotations(reference)
     positions = skeleton.joint_positions(at_rest, hierarchy.offsets, hierarchy.parents)[0, sources]
-    bones = positions - positions[list(PARENTS)]
+    axes = _axes(positions, name)
+    bones = (positions - positions[list(PARENTS)]) @ axes.T
     if not np.linalg.norm(bones[list(LIMBS.values())], axis=1).all():
         raise InputError(f"{name}: an arm or leg of its skeleton has no length")
-    corrections = at_rest[0, sources].swapaxes(1, 2) @ _limb_alignments(bones)
+    corrections = (axes @ at_rest[0, sources]).swapaxes(1, 2) @ _limb_alignments(bones)
     scale = np.linalg.norm(OFFSETS[_LEG], axis=1).sum() / np.linalg.norm(bones[_LEG], axis=1).sum()
     for rows in itertools.chain([first[int(added) :]], chunks):
         yield skeleton.to_poses(
-            rotations(rows)[:, sources] @ corrections, hierarchy.root_positions(rows) * scale
+            axes @ rotations(rows)[:, sources] @ corrections,
+            hierarchy.root_positions(rows) @ axes.T * scale,
         )
-
-
-def _source_joints(hierarchy: Hierarchy, name: object) -> list[int]:
-    def missing(joint_map: dict[str, str]) -> list[str]:
-        return sorted(set(joint_map.values()) - set(hierarchy.names))
-
-    nearest = min(JOINT_MAPS.values(), key=lambda joint_map: len(missing(joint_map)))
-    if absent := missing(nearest):
-        raise InputError(
-            f"{name}: its skeleton is neither {' nor '.join(JOINT_MAPS)}: "
-            f"it has no joint {', '.join(absent[:3])}"
-        )
-    return [hierarchy.names.index(nearest[joint]) for joint in JOINTS]
 
 
 def _starts_with_added_pose(rows: np.ndarray) -> bool:
     """Whether the first row is typed in, not captured: mostly zeros, and far from the next."""
-    return len(rows) > 1 and (rows[0] == 0).mean() > 0.75 and np.ptp(rows[:2], axis=0).max() > 20
+    if len(rows) < 2:
+        return False
+    zeros = (abs(rows[:2]) < 1e-3).mean(axis=1)
+    return bool(zeros[0] > max(0.6, zeros[1] + 0.1) and np.ptp(rows[:2], axis=0).max() > 20)
+
+
+def _axes(positions: np.ndarray, name: object) -> np.ndarray:
+    """The turn from the file's axes to left, up and forward, as its skeleton stands at rest."""
+    pairs = ("left_hip", "right_hip"), ("head", "left_ankle")
+    spans = [positions[JOINT[to]] - positions[JOINT[start]] for to, start in pairs]
+    left, up = (np.eye(3)[abs(span).argmax()] * np.sign(span) for span in spans)
+    if not np.cross(left, up).any():
+        raise InputError(f"{name}: its skeleton does not stand at rest; start it with a T-pose")
+    return np.array([left, up, np.cross(left, up)])
 
 
 def _limb_alignments(bones: np.ndarray) -> np.ndarray:

@@ -1,0 +1,71 @@
+"""Sionna's own receivers on this project's grid: the peers in benchmarks, the truth in tests."""
+
+import numpy as np
+import torch
+from sionna.phy import mapping, mimo, ofdm
+
+from xrpose import ChannelBank, ResourceGrid
+from xrpose.link.channel import response_of
+from xrpose.link.grid import SPACING, SUBCARRIERS, SYMBOLS, USED_SUBCARRIERS
+
+
+def sionna_grid(grid: ResourceGrid) -> ofdm.ResourceGrid:
+    values = grid.pilot_values[:, USED_SUBCARRIERS]
+    pattern = ofdm.PilotPattern((values != 0)[None, None], values[values != 0][None, None])
+    return ofdm.ResourceGrid(
+        SYMBOLS,
+        SUBCARRIERS,
+        SPACING,
+        num_guard_carriers=(5, 6),
+        dc_null=True,
+        pilot_pattern=pattern,
+    )
+
+
+def covariances(bank: ChannelBank) -> list[torch.Tensor]:
+    """The channel's covariance over time, frequency and space, averaged over `bank`."""
+    sums = [0, 0, 0]
+    for start in range(0, len(bank), 32):
+        h = response_of(bank[start : start + 32])[..., USED_SUBCARRIERS]
+        for index, axis in enumerate((2, 3, 1)):
+            rows = np.moveaxis(h, axis, 0).reshape(h.shape[axis], -1)
+            sums[index] += (rows @ rows.conj().T).astype(complex) * (len(h) / rows.shape[1])
+    return [torch.tensor(total / len(bank), dtype=torch.complex64) for total in sums]
+
+
+class SionnaReceiver:
+    """Channel estimator, LMMSE equalizer and demapper, called as `xrpose.Receiver` is.
+
+    Args:
+        estimator: "ls" (nearest pilot), "perfect", or "lmmse" with covariances from `bank`.
+        order: the dimensions that "lmmse" works along, in turn.
+    """
+
+    def __init__(
+        self,
+        estimator: str,
+        grid: ResourceGrid,
+        bank: ChannelBank | None = None,
+        order: str = "s-f-t",
+    ) -> None:
+        self.name, self.grid = f"sionna-{estimator}", grid
+        layout = sionna_grid(grid)
+        self._estimate = None
+        if estimator == "ls":
+            self._estimate = ofdm.LSChannelEstimator(layout, interpolation_type="nn")
+        elif estimator == "lmmse":
+            self._estimate = ofdm.LMMSEChannelEstimator(layout, *covariances(bank), order=order)
+        self._equalize = ofdm.LMMSEEqualizer(layout, mimo.StreamManagement(np.ones((1, 1), int), 1))
+        self._demap = mapping.Demapper("app", "qam", grid.bits_per_symbol)
+
+    @torch.no_grad()
+    def __call__(
+        self, y: np.ndarray, noise_var: float, csi: np.ndarray | None = None
+    ) -> np.ndarray:
+        received, noise = torch.from_numpy(y)[:, None], torch.tensor(float(noise_var))
+        if self._estimate:
+            h, error = self._estimate(received, noise)
+        else:
+            h = torch.from_numpy(csi[..., USED_SUBCARRIERS])[:, None, :, None, None]
+            error = torch.tensor(0.0)
+        return self._demap(*self._equalize(received, h, error, noise)).reshape(len(y), -1).numpy()

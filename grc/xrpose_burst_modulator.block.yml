@@ -1,0 +1,49 @@
+id: xrpose_burst_modulator
+label: Burst Modulator
+category: '[xrpose]/Radio'
+flags: [python]
+
+parameters:
+- id: users
+  label: Users
+  dtype: int
+  default: '1'
+- id: silence
+  label: Silence between frames
+  dtype: bool
+  default: 'True'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+
+inputs:
+- label: x
+  domain: stream
+  dtype: complex
+  vlen: 1792
+
+outputs:
+- label: samples
+  domain: stream
+  dtype: complex
+
+asserts:
+- ${ 1 <= users <= 24 }
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.burst_modulator(users=${users}, silence=${silence})
+
+documentation: |
+  Turns each slot into a burst of 2666 samples: a preamble, 14 OFDM symbols with cyclic prefixes,
+  and a guard. Its mean level is -14 dBFS, and no sample exceeds full scale.
+
+  Users: how many bursts make one frame of 1/60 s. Silence fills the rest of each frame with
+  zeros, as a radio needs; a simulation runs faster without.
+
+  Input x: complex[14 x 128], one slot, symbol after symbol, with unit power on each used element.
+
+  Output samples: complex samples at 3.84 MS/s, with full scale at 1.
+
+  Reads user and frame, and puts them on each burst's first sample.
+
+file_format: 1

@@ -1,0 +1,43 @@
+id: xrpose_burst_sync
+label: Burst Sync
+category: '[xrpose]/Radio'
+flags: [python]
+
+parameters:
+- id: antennas
+  label: Antennas
+  dtype: int
+  default: '1'
+
+inputs:
+- label: samples
+  domain: stream
+  dtype: complex
+  multiplicity: ${ antennas }
+
+outputs:
+- label: y
+  domain: stream
+  dtype: complex
+  vlen: ${ 1792 * antennas }
+
+asserts:
+- ${ 1 <= antennas <= 16 }
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.burst_sync(antennas=${antennas})
+
+documentation: |
+  Finds bursts at any level, removes DC and up to 12 kHz of carrier offset, estimates the noise,
+  and gives each burst's slot.
+
+  Input samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
+
+  Output y: complex[antennas x 14 x 128], one slot as received, antenna after antenna.
+
+  Writes noise_var, snr (dB per antenna and subcarrier) and carrier_offset (Hz). Counts each
+  rx_time after the first as an overflow. In a simulation, passes user and frame on, for error
+  meters.
+
+file_format: 1

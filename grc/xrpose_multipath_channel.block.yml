@@ -1,0 +1,106 @@
+id: xrpose_multipath_channel
+label: Multipath Channel
+category: '[xrpose]'
+flags: [python]
+
+parameters:
+- id: grid
+  label: Resource grid
+  dtype: raw
+  default: grid
+  hide: part
+- id: ebno
+  label: Eb/N0 (dB)
+  dtype: real
+  default: '5'
+- id: antennas
+  label: Antennas
+  dtype: int
+  default: '16'
+- id: channels
+  label: Channel bank
+  dtype: file_open
+  default: ''
+  hide: part
+- id: seed
+  label: Seed
+  dtype: int
+  default: '0'
+  hide: part
+- id: hold
+  label: Hold a channel (s)
+  dtype: real
+  default: '1'
+  hide: part
+- id: carrier_offset
+  label: Carrier offset (Hz)
+  dtype: real
+  default: '0'
+  hide: part
+- id: offset_spread
+  label: Users' offset spread (Hz)
+  dtype: real
+  default: '0'
+  hide: part
+- id: clock_ppm
+  label: Clock offset (ppm)
+  dtype: real
+  default: '0'
+  hide: part
+- id: phase_noise
+  label: Phase noise linewidth (Hz)
+  dtype: real
+  default: '0'
+  hide: part
+- id: dc
+  label: DC / signal amplitude
+  dtype: real
+  default: '0'
+  hide: part
+- id: int16
+  label: Round to int16
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
+
+inputs:
+- label: in
+  domain: stream
+  dtype: complex
+
+outputs:
+- label: samples
+  domain: stream
+  dtype: complex
+  multiplicity: ${ antennas }
+
+asserts:
+- ${ 1 <= antennas <= 16 }
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.multipath_channel(grid=${grid}, ebno=${ebno}, antennas=${antennas}, channels=${channels}, seed=${seed}, hold=${hold}, carrier_offset=${carrier_offset}, offset_spread=${offset_spread}, clock_ppm=${clock_ppm},
+    phase_noise=${phase_noise}, dc=${dc}, int16=${int16})
+  callbacks:
+  - set_ebno(${ebno})
+
+documentation: |
+  Passes samples through a ray-traced channel's taps, with fractional delays and each path's
+  Doppler shift, and adds noise and a real radio's impairments. It delays by 12 samples.
+
+  Eb/N0: per antenna, the same noise as in the Ray-Traced Channel. It can change while the
+  flowgraph runs.
+
+  Hold: each user's channel evolves for this long, and is then drawn afresh; 0 draws one for every
+  burst. Spread: each user's carrier is off by up to this much more, either way.
+
+  Input in: complex samples at 3.84 MS/s, with full scale at 1.
+
+  Output samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
+
+  A sample with user and frame begins a burst: it gets that user's channel at that time, at unit
+  power, and the tags go on to the first output. An untagged stream has one channel throughout.
+
+file_format: 1

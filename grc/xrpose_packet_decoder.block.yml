@@ -1,0 +1,35 @@
+id: xrpose_packet_decoder
+label: Packet Decoder
+category: '[xrpose]/Radio'
+flags: [python]
+
+parameters: []
+
+inputs:
+- label: packet
+  domain: stream
+  dtype: byte
+  vlen: 896
+
+outputs:
+- label: imu
+  domain: stream
+  dtype: float
+  vlen: 204
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.packet_decoder()
+
+documentation: |
+  Turns packets into IMU frames. A packet that fails its CRC is dropped. When a user's next good
+  packet shows a gap, the missing frames are made up, so that the output keeps its timeline.
+
+  Input packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.
+
+  Output imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
+  T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
+
+  Writes user and frame from the header, and lost (true on made-up frames). Passes snr on.
+
+file_format: 1

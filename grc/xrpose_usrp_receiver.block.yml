@@ -1,0 +1,53 @@
+id: xrpose_usrp_receiver
+label: USRP Receiver
+category: '[xrpose]/Radio'
+flags: [python, throttle]
+
+parameters:
+- id: args
+  label: Device arguments
+  dtype: string
+  default: ''
+- id: freq
+  label: Frequency (Hz)
+  dtype: raw
+  default: None
+- id: gain
+  label: Gain (dB)
+  dtype: raw
+  default: None
+- id: antenna
+  label: Antenna port
+  dtype: string
+  default: ''
+  hide: part
+- id: channels
+  label: Channels
+  dtype: int
+  default: '1'
+
+outputs:
+- label: samples
+  domain: stream
+  dtype: complex
+  multiplicity: ${ channels }
+
+asserts:
+- ${ 1 <= channels <= 2 }
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels})
+
+documentation: |
+  gr-uhd's USRP Source, set up for this waveform, with one or two channels. A gain of None is half
+  the device's range.
+
+  It refuses a device that does not really run at 3.84 MS/s. That needs master_clock_rate=30.72e6
+  in the arguments on a B2xx, 184.32e6 on an X310 and 122.88e6 on an N310.
+
+  Output samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
+
+  UHD writes rx_time, rx_rate and rx_freq at the start and after each overflow.
+
+file_format: 1

@@ -1,0 +1,31 @@
+id: xrpose_vmc_sink
+label: VMC Sink
+category: '[xrpose]/Motion'
+flags: [python]
+
+parameters:
+- id: address
+  label: Host:port
+  dtype: string
+  default: 127.0.0.1:39539
+
+inputs:
+- label: pose
+  domain: stream
+  dtype: float
+  vlen: 75
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.vmc_sink(address=${address})
+
+documentation: |
+  Sends poses to VTuber and VR software with the Virtual Motion Capture protocol, over OSC. Pace
+  the flowgraph at its source.
+
+  Input pose: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
+  translation in metres. Y is up.
+
+  Reads user: user N goes to the Nth port after the given one.
+
+file_format: 1

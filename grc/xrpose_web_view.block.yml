@@ -1,0 +1,51 @@
+id: xrpose_web_view
+label: Web View
+category: '[xrpose]/Motion'
+flags: [python]
+
+parameters:
+- id: address
+  label: Host:port
+  dtype: string
+  default: 127.0.0.1:8080
+- id: smpl
+  label: SMPL model
+  dtype: file_open
+  default: ''
+  hide: part
+- id: with_sent
+  label: Sent input
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+
+inputs:
+- label: received
+  domain: stream
+  dtype: float
+  vlen: 75
+- label: sent
+  domain: stream
+  dtype: float
+  vlen: 75
+  hide: ${ not with_sent }
+
+templates:
+  imports: from gnuradio import xrpose
+  make: xrpose.web_view(address=${address}, smpl=${smpl}, with_sent=${with_sent})
+
+documentation: |
+  Serves a live 3D page with every user's body, and prints its address. It listens on loopback
+  unless another host is given.
+
+  SMPL model: your own model file, to show its mesh in place of the mannequin.
+
+  Input received: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
+  translation in metres. Y is up.
+
+  Input sent: the same, for the true pose, if Sent input is Yes.
+
+  Reads user.
+
+file_format: 1

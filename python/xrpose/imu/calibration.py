@@ -1,0 +1,219 @@
+"""From raw sensor readings to IMU frames, by way of a pose that the person holds."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from xrpose.body import skeleton
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.errors import InputError
+from xrpose.formats.files import StrPath, write_text
+from xrpose.formats.tables import read_json
+from xrpose.imu import frame
+from xrpose.imu.frame import SENSORS
+from xrpose.imu.names import require_sensor
+
+FORMAT_VERSION = 1
+GRAVITY = 9.81
+MOST_SWAY_DEG = 10
+# How far to the left of straight ahead a sensor's face, its z axis, points.
+FACINGS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": -90.0}
+_PELVIS = SENSORS.index("pelvis")
+_THIGHS = [SENSORS.index(f"{side}_thigh") for side in ("left", "right")]
+_SHINS = [SENSORS.index(f"{side}_shin") for side in ("left", "right")]
+
+
+class Readings(NamedTuple):
+    """Raw readings at 60 Hz, NaN where there is none."""
+
+    quaternions: np.ndarray  # [n, 17, 4], w first, from each sensor to its own world.
+    accelerations: np.ndarray  # [n, 17, 3], in that world, with or without gravity.
+
+    def cut(self, start: int, stop: int) -> Readings:
+        return Readings(self.quaternions[start:stop], self.accelerations[start:stop])
+
+    @property
+    def orientations(self) -> np.ndarray:
+        return skeleton.from_quaternions(self.quaternions)
+
+
+@dataclass(frozen=True)
+class HeldPose:
+    """What `tpose` or `npose`, with or without `@START:END` in seconds, asks for."""
+
+    name: str
+    seconds: tuple[float, float] | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> HeldPose | None:
+        """None if `text` is not of that form, and so the name of a saved calibration."""
+        name, at, span = text.lower().partition("@")
+        if name not in ("tpose", "npose"):
+            return None
+        if not at:
+            return cls(name)
+        ends = re.fullmatch(r"(\d*\.?\d+):(\d*\.?\d+)", span)
+        if not ends or float(ends[1]) >= float(ends[2]):
+            raise InputError(f"{text}: give the held pose's seconds as {name}@START:END")
+        return cls(name, (float(ends[1]), float(ends[2])))
+
+    @property
+    def orientations(self) -> np.ndarray:
+        """What calibrated sensors read in it, [17, 3, 3]. In the N-pose the arms hang."""
+        turns = np.zeros((len(SENSORS), 3))
+        for index, sensor in enumerate(SENSORS):
+            if self.name == "npose" and sensor.endswith(("arm", "hand")):
+                turns[index, 2] = np.radians(-85 if sensor.startswith("left") else 85)
+        return skeleton.to_matrices(turns)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For each sensor: orientation = world @ raw @ mounting, acceleration = world @ raw - rest.
+
+    `world` and `mounting` are [17, 3, 3], `rest` [17, 3]. All are NaN for a sensor that it lacks.
+    """
+
+    world: np.ndarray
+    mounting: np.ndarray
+    rest: np.ndarray
+
+    def __call__(self, readings: Readings) -> np.ndarray:
+        """IMU frames [n, 204]. A sensor with any value missing is absent as a whole."""
+        accelerations = (self.world @ readings.accelerations[..., None])[..., 0] - self.rest
+        frames = frame.join(self.world @ readings.orientations @ self.mounting, accelerations)
+        return frame.mark_absent(frames)
+
+    def save(self, path: StrPath) -> None:
+        sensors = {
+            name: {key: values[index].tolist() for key, values in vars(self).items()}
+            for index, name in enumerate(SENSORS)
+            if np.isfinite(self.mounting[index]).all()
+        }
+        write_text(path, json.dumps({"format": FORMAT_VERSION, "sensors": sensors}) + "\n")
+
+    @classmethod
+    def load(cls, path: StrPath) -> Calibration:
+        saved = read_json(path)
+        if saved.get("format") != FORMAT_VERSION:
+            raise InputError(f"{path}: not a calibration of format {FORMAT_VERSION}")
+        loaded = cls(*(np.full((len(SENSORS), *shape), np.nan) for shape in ((3, 3), (3, 3), (3,))))
+        try:
+            for name, parts in saved["sensors"].items():
+                for key, values in vars(loaded).items():
+                    values[require_sensor(name, path)] = np.reshape(parts[key], values.shape[1:])
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"{path}: a damaged calibration ({error})") from None
+        return loaded
+
+
+def calibrate_recording(readings: Readings, pose: HeldPose) -> Calibration:
+    """Calibrate on the seconds that `pose` names, or on the stillest one of the first ten."""
+    count = len(readings.quaternions)
+    if pose.seconds:
+        start, stop = (round(second * FRAME_RATE) for second in pose.seconds)
+        if start >= count:
+            raise InputError(
+                f"the held pose starts after the recording's {count / FRAME_RATE:.1f} s"
+            )
+    else:
+        starts = range(0, max(min(count, 10 * FRAME_RATE) - FRAME_RATE, 0) + 1, 10)
+        start = min(starts, key=lambda at: _unrest(readings.cut(at, at + FRAME_RATE)))
+        stop = start + FRAME_RATE
+    stride = count // 2000 + 1
+    motion = skeleton.from_quaternions(readings.quaternions[::stride])
+    return calibrate(readings.cut(start, max(stop, start + 1)), pose, motion=motion)
+
+
+def calibrate(
+    held: Readings,
+    pose: HeldPose,
+    facings: Mapping[int, str] | None = None,
+    motion: np.ndarray | None = None,
+) -> Calibration:
+    """Calibrate on readings of the held `pose`.
+
+    A still pose shows each sensor's tilt, but not which way the person faces. That comes from how
+    one sensor is worn, the pelvis's on the back, unless the knees in `motion` say otherwise.
+
+    Args:
+        facings: for sensors that each have their own heading, the FACINGS of each.
+        motion: raw orientations [n, 17, 3, 3] from the same recording.
+    """
+    mean, sway = _mean_and_sway(held.orientations)
+    if np.isnan(sway[_PELVIS]):
+        raise InputError("the pelvis sensor has no reading in the held pose, and it is needed")
+    if sway[worst := np.nanargmax(sway)] > MOST_SWAY_DEG:
+        raise InputError(
+            f"the {SENSORS[worst]} sensor turns by {sway[worst]:.0f}° in the held pose; "
+            f"choose a stiller moment, as {pose.name}@START:END"
+        )
+    rest = np.ma.masked_invalid(held.accelerations).mean(axis=0).filled(np.nan)
+    upright = _upright(rest)
+    if facings is None:
+        heading = np.full(len(SENSORS), _heading(upright @ mean[_PELVIS], "back"))
+        if motion is not None:
+            heading[:] = _checked_by_knees(heading[0], upright @ motion, upright @ mean)
+    else:
+        worn = enumerate(upright @ mean)
+        heading = np.array([_heading(each, facings.get(index, "front")) for index, each in worn])
+    world = skeleton.to_matrices(np.outer(-np.nan_to_num(heading), (0, 1, 0))) @ upright
+    mounting = (world @ mean).swapaxes(1, 2) @ pose.orientations
+    return Calibration(world, mounting, (world @ rest[..., None])[..., 0])
+
+
+def _mean_and_sway(orientations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each sensor's mean orientation, and its RMS turn from that in degrees; NaN if it has none."""
+    mean = np.ma.masked_invalid(orientations).mean(axis=0).filled(np.nan)
+    nearest = skeleton.nearest_rotations(mean)
+    trace = (nearest * mean).sum(axis=(1, 2))
+    return nearest, np.degrees(np.sqrt(np.maximum(3 - trace, 0)))
+
+
+def _unrest(readings: Readings) -> float:
+    return float(np.nan_to_num(_mean_and_sway(readings.orientations)[1], nan=MOST_SWAY_DEG).sum())
+
+
+def _upright(rest: np.ndarray) -> np.ndarray:
+    """The turn that brings the sensors' up to Y: gravity's direction where they feel it, else Z."""
+    felt = np.nanmedian(rest, axis=0)
+    if (size := float(np.linalg.norm(felt))) < 0.5:
+        return skeleton.Z_UP_TO_Y_UP
+    if abs(size / GRAVITY - 1) > 0.15:
+        raise InputError(
+            f"at rest the sensors read {size:.3g}, where gravity is 9.81; "
+            "accelerations must be in m/s²"
+        )
+    up = np.eye(3)[np.abs(felt).argmax()] * np.sign(felt[np.abs(felt).argmax()])
+    return np.array([np.roll(up, -1), up, np.cross(np.roll(up, -1), up)])
+
+
+def _heading(orientation: np.ndarray, facing: str) -> float:
+    """The angle about Y from +Z to where the wearer faces. One lying flat has its top backwards."""
+    _, top, face = orientation.T
+    outward = face - top * face[1]
+    return float(np.arctan2(outward[0], outward[2]) - np.radians(FACINGS[facing]))
+
+
+def _checked_by_knees(heading: float, motion: np.ndarray, held: np.ndarray) -> float:
+    """Knees bend only one way, about the body's left axis, wherever the sensors sit."""
+    since = motion @ held.swapaxes(1, 2)
+    bends = since[:, _THIGHS].swapaxes(2, 3) @ since[:, _SHINS]
+    bends = bends[np.isfinite(bends).all(axis=(2, 3))]
+    turns = skeleton.to_axis_angles(bends) if len(bends) else np.empty((0, 3))
+    bent = turns[np.linalg.norm(turns, axis=1) > np.radians(35)]
+    if len(bent) < 10:
+        return heading
+    left = (bent / np.linalg.norm(bent, axis=1, keepdims=True)).mean(axis=0)
+    by_knees = float(np.arctan2(-left[2], left[0]))
+    # A sensor worn as expected is the finer guide: knees also twist, and muscles move sensors.
+    overrule = np.hypot(left[0], left[2]) > 0.8 and np.cos(by_knees - heading) < np.cos(
+        np.radians(20)
+    )
+    return by_knees if overrule else heading

@@ -1,0 +1,1 @@
+"""Everything that can be sent: motion capture, sensor recordings and live suits."""

@@ -1,0 +1,157 @@
+"""A folder of per-sensor text exports from Xsens MT Manager or the DOT app."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from xrpose.body import skeleton
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.errors import InputError
+from xrpose.formats.tables import Table, plain, read_json
+from xrpose.imu.calibration import Readings
+from xrpose.imu.frame import SENSORS
+from xrpose.imu.names import find_sensor, require_sensor
+
+MAX_HOURS = 3
+_SUFFIXES = (".csv", ".txt", ".tsv")
+_QUATERNIONS = (["quatq0", "quatq1", "quatq2", "quatq3"], ["quatw", "quatx", "quaty", "quatz"])
+_ANGLES = (["roll", "pitch", "yaw"], ["eulerx", "eulery", "eulerz"])
+_MATRIX = [f"mat{row}{column}" for row in "123" for column in "123"]
+_FREE = [[f"freeacc{axis}" for axis in axes] for axes in ("xyz", "enu")]
+_FELT = ["accx", "accy", "accz"]
+
+Timed = tuple[np.ndarray, np.ndarray]
+"""Rising times [n] in seconds, and a quaternion and an acceleration [n, 7] at each."""
+
+
+def read_exports(folder: Path, sensor_map: Mapping[str, object] | None) -> Readings:
+    """All sensors on one 60 Hz timeline, by their shared clock.
+
+    Args:
+        sensor_map: a part of each file's name, and its sensor. By default the folder's
+            `sensor_map.json`, and without that the file names must name the sensors.
+    """
+    sensors = {index: _read_sensor(path) for index, path in _files(folder, sensor_map).items()}
+    period = max(clock for _, clock in sensors.values())
+    anchor = next(iter(sensors.values()))[0][0][0]
+    # The counter wraps, and may have done so between one sensor's first sample and another's.
+    series = {
+        index: (times - period * np.rint((times[0] - anchor) / period), values)
+        for index, ((times, values), _) in sensors.items()
+    }
+    starts, ends = zip(*((times[0], times[-1]) for times, _ in series.values()), strict=True)
+    if max(starts) > min(ends):
+        raise InputError(f"{folder}: its sensors share no stretch of time; were they synchronised?")
+    if max(ends) - min(starts) > MAX_HOURS * 3600:
+        raise InputError(f"{folder}: longer than the limit of {MAX_HOURS} hours")
+    return sample_all(series, min(starts), max(ends))
+
+
+def sample_all(series: Mapping[int, Timed], start: float, end: float) -> Readings:
+    """Sensors' samples at 60 Hz. A sensor is absent wherever a sample of its own is missing."""
+    at = start + np.arange(int((end - start) * FRAME_RATE + 0.02) + 1) / FRAME_RATE
+    readings = np.full((len(at), len(SENSORS), 7), np.nan, np.float32)
+    for index, (times, values) in series.items():
+        step = np.median(np.diff(times)) if len(times) > 1 else 1 / FRAME_RATE
+        after = np.searchsorted(times, at - 0.02 * step).clip(max=len(times) - 1)
+        before = np.where(abs(times[after] - at) <= 0.02 * step, after, (after - 1).clip(0))
+        span = times[after] - times[before]
+        first, last = values[before], values[after]
+        last[:, :4] *= np.sign((first * last)[:, :4].sum(axis=1, keepdims=True))
+        mixed = first + ((at - times[before]) / np.maximum(span, 1e-9))[:, None] * (last - first)
+        known = (span < 1.5 * step) & (abs(at - at.clip(times[0], times[-1])) <= 0.02 * step)
+        readings[known, index] = mixed[known]
+    return Readings(readings[..., :4], readings[..., 4:])
+
+
+def _files(folder: Path, sensor_map: Mapping[str, object] | None) -> dict[int, Path]:
+    files = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
+    if sensor_map is None:
+        sensor_map = next((read_json(f) for f in files if plain(f.name) == "sensormapjson"), None)
+    files = [path for path in files if path.suffix.lower() in _SUFFIXES]
+    if sensor_map is None:
+        pairs = [(_named_in(path.stem), path) for path in files]
+    else:
+        pairs = [
+            (require_sensor(name, "the sensor map"), path)
+            for key, name in sensor_map.items()
+            for path in files
+            if plain(key) in plain(path.name)
+        ]
+    found: dict[int, Path] = {}
+    for index, path in pairs:
+        if index is not None and found.setdefault(index, path) != path:
+            raise InputError(f"{found[index]} and {path.name} are both the {SENSORS[index]}")
+    if len(set(found.values())) < len(found):
+        raise InputError(f"{folder}: two keys of the sensor map match the same file")
+    if not found:
+        raise InputError(f"{folder}: no export in it is named for a sensor, or in a sensor map")
+    return found
+
+
+def _named_in(stem: str) -> int | None:
+    """The sensor named by the longest run of words in `stem`."""
+    words = re.split(r"[\W_]+", stem)
+    runs = (words[at : at + size] for size in (3, 2, 1) for at in range(len(words) - size + 1))
+    return next((index for run in runs if (index := find_sensor("".join(run))) is not None), None)
+
+
+def _read_sensor(path: Path) -> tuple[Timed, float]:
+    """The samples, and after how many seconds their clock wraps."""
+    clocks = {"packetcounter", "sampletimefine"}
+    table = Table(path, lambda names: bool(clocks & set(names)), "PacketCounter or SampleTimeFine")
+    ticks, modulus, rate = _clock(table)
+    quaternions = _quaternions(table)
+    if free := next(filter(table.has, _FREE), None):
+        accelerations = table.numbers(free)
+    elif table.has(_FELT):
+        felt = table.numbers(_FELT)[..., None]
+        accelerations = (skeleton.from_quaternions(quaternions) @ felt)[..., 0]
+    else:
+        accelerations = np.zeros((len(ticks), 3))
+    timed = np.isfinite(ticks)
+    ticks, first = np.unique(np.unwrap(ticks[timed], period=modulus), return_index=True)
+    if not len(ticks):
+        raise InputError(f"{path}: no row has a time")
+    return (ticks / rate, np.hstack([quaternions, accelerations])[timed][first]), modulus / rate
+
+
+def _clock(table: Table) -> tuple[np.ndarray, int, float]:
+    """Each row's tick, where ticks wrap, and ticks a second."""
+    is_dot = table.has(["quatw"]) or table.has(["eulerx"])
+    stated = re.search(r"(?i)(?:update|output)\s*rate\W*(\d+(?:[.,]\d+)?)", table.title)
+    if table.has(["sampletimefine"]) and (is_dot or not stated):
+        ticks = table.numbers(["sampletimefine"])[:, 0]
+        if np.isfinite(ticks).any():
+            return ticks, 1 << 32, 1e6 if is_dot else 1e4
+    if not (
+        stated and table.has(["packetcounter"]) and (rate := float(stated[1].replace(",", ".")))
+    ):
+        raise InputError(f"{table.path}: states no rate; add a first line: // Update Rate: 60Hz")
+    return table.numbers(["packetcounter"])[:, 0], 1 << 16, rate
+
+
+def _quaternions(table: Table) -> np.ndarray:
+    if names := next(filter(table.has, _QUATERNIONS), None):
+        quaternions = table.numbers(names)
+        is_unit = abs(np.linalg.norm(quaternions, axis=1) - 1) < 0.1
+        if is_unit.sum() < 0.5 * np.nan_to_num(quaternions).any(axis=1).sum():
+            raise InputError(f"{table.path}: its quaternions are not of length 1")
+        return np.where(is_unit[:, None], quaternions, np.nan)
+    if table.has(_MATRIX):
+        values = table.numbers(_MATRIX)
+        known = abs(np.linalg.det(np.nan_to_num(values).reshape(-1, 3, 3)) - 1) < 0.1
+        rotations = Rotation.from_matrix(
+            np.where(known[:, None], values, np.eye(3).ravel()).reshape(-1, 3, 3)
+        )
+    elif names := next(filter(table.has, _ANGLES), None):
+        known = np.isfinite(values := table.numbers(names)).all(axis=1)
+        rotations = Rotation.from_euler("xyz", np.where(known[:, None], values, 0), degrees=True)
+    else:
+        raise InputError(
+            f"{table.path}: has no orientation: export quaternions, angles or a matrix"
+        )
+    return np.where(known[:, None], np.roll(rotations.as_quat(), 1, axis=1), np.nan)

@@ -1,0 +1,66 @@
+"""Which joint of a BVH skeleton drives each of SMPL's."""
+
+from collections.abc import Mapping, Sequence
+
+from xrpose.body.skeleton import JOINTS, PARENTS
+from xrpose.errors import InputError
+from xrpose.formats.tables import plain
+
+_TRUNK = ("pelvis", "spine1", "spine2", "spine3", "neck", "head")
+_SIDE = ("hip", "knee", "ankle", "foot", "collar", "shoulder", "elbow", "wrist")
+# A joint that a map may leave out follows its parent.
+_OPTIONAL = ("spine1", "spine2", "neck", "foot", "collar", "hand")
+
+
+def _both_sides(trunk: str, side: str, left: str = "left", right: str = "right") -> dict[str, str]:
+    joints = dict(zip(_TRUNK, trunk.split(), strict=True))
+    for ours, prefix in (("left", left), ("right", right)):
+        joints |= {f"{ours}_{a}": prefix + b for a, b in zip(_SIDE, side.split(), strict=True)}
+    return joints
+
+
+_LIMBS = "upleg leg foot toebase shoulder arm forearm hand"
+KNOWN = {
+    "CMU": _both_sides("hips lowerback spine spine1 neck head", _LIMBS),
+    "Mixamo": _both_sides("hips spine spine1 spine2 neck head", _LIMBS),
+    "Xsens": _both_sides(
+        "hips chest2 chest3 chest4 neck head", "hip knee ankle toe collar shoulder elbow wrist"
+    ),
+    "Daz": _both_sides(
+        "hip abdomen abdomen chest neck head",
+        "thigh shin foot foot collar shldr forearm hand",
+        "l",
+        "r",
+    ),
+    "SMPL": {name: name for name in JOINTS},
+}
+
+
+def source_joints(
+    names: Sequence[str], joint_map: Mapping[str, object] | None, file: object
+) -> tuple[str, list[int]]:
+    """The skeleton's kind, and the index in `names` for each of SMPL's joints."""
+    index = {_bare(name): at for at, name in reversed(list(enumerate(names)))}
+
+    def missing(joints: Mapping[str, object]) -> list[str]:
+        return sorted({str(name) for name in joints.values() if _bare(name) not in index})
+
+    kind = "mapped" if joint_map else min(KNOWN, key=lambda known: len(missing(KNOWN[known])))
+    joints = {plain(ours): theirs for ours, theirs in (joint_map or KNOWN[kind]).items()}
+    if absent := missing(joints):
+        hint = "" if joint_map else f"; its skeleton is not {', '.join(KNOWN)}, so give a --map"
+        raise InputError(f"{file}: has no joint {', '.join(absent[:3])}{hint}")
+    if unknown := set(joints) - set(map(plain, JOINTS)):
+        raise InputError(f"the joint map's {min(unknown)} is not one of SMPL's joints")
+    sources: list[int] = []
+    for joint, parent in zip(JOINTS, PARENTS, strict=True):
+        if plain(joint) not in joints and not joint.endswith(_OPTIONAL):
+            raise InputError(f"the joint map needs an entry for {joint}")
+        sources.append(
+            index[_bare(joints[plain(joint)])] if plain(joint) in joints else sources[parent]
+        )
+    return kind, sources
+
+
+def _bare(name: object) -> str:
+    return plain(str(name).rpartition(":")[2]).removeprefix("mixamorig")

@@ -1,0 +1,1 @@
+"""Where poses go live: a 3D page, and avatar software."""

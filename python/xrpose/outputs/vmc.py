@@ -1,0 +1,83 @@
+"""Poses as the Virtual Motion Capture protocol has them: OSC bundles of Unity's humanoid bones."""
+
+import socket
+import time
+
+import numpy as np
+from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
+from pythonosc.osc_message import OscMessage
+from pythonosc.osc_message_builder import OscMessageBuilder
+from scipy.spatial.transform import Rotation
+
+from xrpose.body import mannequin
+from xrpose.body.skeleton import JOINT, OFFSETS
+from xrpose.outputs.address import parse_address
+
+PORT = 39539
+_TRUNK = {
+    "Hips": "pelvis",
+    "Spine": "spine1",
+    "Chest": "spine2",
+    "UpperChest": "spine3",
+    "Neck": "neck",
+    "Head": "head",
+}
+_LIMBS = {
+    "UpperLeg": "hip",
+    "LowerLeg": "knee",
+    "Foot": "ankle",
+    "Toes": "foot",
+    "Shoulder": "collar",
+    "UpperArm": "shoulder",
+    "LowerArm": "elbow",
+    "Hand": "wrist",
+}
+BONES = {bone: JOINT[joint] for bone, joint in _TRUNK.items()} | {
+    side + bone: JOINT[f"{side.lower()}_{joint}"]
+    for side in ("Left", "Right")
+    for bone, joint in _LIMBS.items()
+}
+# Unity is left-handed: its avatars also face +Z with Y up, but their left is -X.
+_MIRROR = np.array([-1, 1, 1, 1, -1, -1, 1])
+_DATAGRAM_BYTES = 1400
+
+
+class VmcSender:
+    """Sends user 0 to `address`, user 1 to the next port, and so on."""
+
+    def __init__(self, address: str) -> None:
+        self._host, self._port = parse_address(address, PORT)
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._started = time.monotonic()
+
+    def send(self, pose: np.ndarray, user: int = 0) -> None:
+        places = OFFSETS.copy()
+        places[0] = mannequin.grounded(pose[None])[0, 72:]
+        rotations = Rotation.from_rotvec(np.array(pose[:72], float).reshape(24, 3)).as_quat()
+        bones = dict(zip(BONES, np.hstack([places, rotations])[list(BONES.values())], strict=True))
+        messages = [
+            _message("OK", 1),
+            _message("T", time.monotonic() - self._started),
+            _message("Root/Pos", "root", *[0.0] * 6, 1.0),
+            *(
+                _message("Bone/Pos", name, *(values * _MIRROR).tolist())
+                for name, values in bones.items()
+            ),
+        ]
+        # Each bundle fits one Ethernet frame.
+        count = _DATAGRAM_BYTES // max(message.size + 4 for message in messages)
+        for start in range(0, len(messages), count):
+            bundle = OscBundleBuilder(IMMEDIATELY)
+            for message in messages[start : start + count]:
+                bundle.add_content(message)
+            self._socket.sendto(bundle.build().dgram, (self._host, self._port + user))
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def _message(name: str, *values: str | float) -> OscMessage:
+    builder = OscMessageBuilder(f"/VMC/Ext/{name}")
+    for value in values:
+        builder.add_arg(value)
+    return builder.build()

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+from xrpose import ChannelBank
+from xrpose_train.scene import Scene
+from xrpose_train.sites import SITES
+
+
+def test_the_line_of_sight_obeys_geometry():
+    site, user = SITES["canyon"], np.array([20.0, 2, 1.5])
+    paths = Scene(site, 20_000).trace(user[None], np.random.default_rng(0))
+    velocity = [*np.random.default_rng(0).uniform(13.6, 18.8, 2), 0]
+    towards = (site.station - user) / np.linalg.norm(site.station - user)
+    assert paths.gain.shape[1] == 16 and paths.delay[0, 0] == 0
+    assert paths.doppler[0, 0] == pytest.approx(velocity @ towards * 3.5e9 / 299_792_458, rel=1e-3)
+    mirror = np.linalg.norm(site.station - user * (1, 1, -1)) - np.linalg.norm(site.station - user)
+    assert abs(paths.delay[0] - mirror / 299_792_458).min() < 5e-11
+
+
+def test_a_cluster_traces_the_same_bank(train):
+    line = "trace --scene canyon --count 40 --rays 10000 --seed 3"
+    assert train(f"{line} --out here.npz --test held-out.npz") == 0
+    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+        assert train(f"{line} --out there.npz --cluster {cluster.scheduler_address}") == 0
+    here = ChannelBank.join([ChannelBank.load("here.npz"), ChannelBank.load("held-out.npz")])
+    assert len(here) == 40 and len(ChannelBank.load("held-out.npz")) == 8
+    np.testing.assert_equal(vars(here), vars(ChannelBank.load("there.npz")))

@@ -1,0 +1,167 @@
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from xrpose import Channel, Receiver, ResourceGrid
+from xrpose.body import skeleton
+from xrpose.body.decoder import PoseDecoder
+from xrpose.body.generated import generate
+from xrpose.body.track import Track
+from xrpose.formats.pose_files import write_bvh
+from xrpose.imu import frame
+from xrpose.imu.virtual import virtual_imus
+from xrpose_train import loop
+from xrpose_train.export import example_slots
+from xrpose_train.poses.data import mirrored
+from xrpose_train.receivers import recipes
+from xrpose_train.receivers.resnet import ResNet
+from xrpose_train.soap import Soap
+
+
+def test_the_resnet_is_table_one():
+    convs = [part for part in ResNet(ResourceGrid()).modules() if isinstance(part, torch.nn.Conv2d)]
+    shapes = [tuple(conv.weight.shape) for conv in convs]
+    assert shapes == [(128, 33, 3, 3), *[(128, 128, 3, 3)] * 8, (2, 128, 3, 3)]
+
+
+@pytest.mark.parametrize(("dilation", "reaches"), [(1, False), (4, True)])
+def test_only_a_dilated_resnet_sees_the_pilot_from_the_last_symbol(dilation, reaches):
+    model = ResNet(ResourceGrid("1P"), dilation=dilation)
+    convs = [part for part in model.modules() if isinstance(part, torch.nn.Conv2d)]
+    x = pilot = torch.zeros(1, 33, 14, 4, requires_grad=True)
+    for conv in convs:
+        x = conv(x)
+    x[:, :, 13].sum().backward()
+    assert bool(pilot.grad[:, :, 2].any()) == reaches
+
+
+def test_merging_separable_convolutions_changes_nothing():
+    model = ResNet(ResourceGrid("1P"), separable=True, dilation=4)
+    for norm in (norm for block in model.blocks for norm in block.norms):
+        torch.nn.init.normal_(norm.gain, 1, 0.3)
+    inputs = example_slots(ResourceGrid("1P"), 16).values()
+    before = model(*inputs)
+    model.merge()
+    torch.testing.assert_close(model.eval()(*inputs), before, atol=1e-3, rtol=1e-3)
+
+
+def test_soap_solves_a_badly_conditioned_fit_that_adam_does_not():
+    torch.manual_seed(0)
+    x = torch.randn(256, 16) * torch.logspace(0, -2, 16) @ torch.linalg.qr(torch.randn(16, 16))[0]
+    y = x @ torch.randn(16, 8)
+
+    def final_loss(kind):
+        model = loop.Run().build(lambda: torch.nn.Linear(16, 8, bias=False))
+        optimizer = kind(model.parameters(), 0.1)
+        loop.Run().fit(
+            model, lambda _: (model(x) - y).pow(2).mean(), optimizer, 200, loop.warm_cosine
+        )
+        return (model(x) - y).pow(2).mean()
+
+    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 10
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(bank, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    task, seen = recipes.Task(ResourceGrid(), bank[:16], steps=6, batch=2), []
+
+    def interrupt(done, steps, loss):
+        seen.append(done)
+        if len(seen) == 4:
+            raise KeyboardInterrupt
+
+    run = loop.Run(checkpoint=tmp_path / "checkpoint", progress=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        recipes.train_fast(task, run)
+    resumed, unbroken = recipes.train_fast(task, run), recipes.train_fast(task, loop.Run())
+    assert seen == [1, 2, 3, 4, 4, 5, 6]
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
+
+
+def test_a_trained_fast_receiver_decodes_16_qam(train, bank, capsys):
+    line = "receiver fast --channels bank.npz --qam 16 --batch 4 --out m.onnx --steps"
+    assert train(f"{line} 5") == 0
+    grid = ResourceGrid(qam=16)
+    bits = np.random.default_rng(0).integers(2, size=(16, grid.num_bits), dtype=np.uint8)
+    y, _ = Channel(bank[32:])(grid.map(bits), 0.4)
+    ours, ls = (np.mean((Receiver(name, grid)(y, 0.4) > 0) != bits) for name in ("m.onnx", "ls"))
+    assert ours < ls / 3
+    assert Receiver("m.onnx", grid).model.metadata["command"] == f"xrpose-train {line} 5"
+    assert train(f"{line} 6") == 1
+    assert "is from a run with steps 5, not 6" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", ["--recipe paper --qam 16", "--antennas 4 --dilation 4"])
+def test_both_resnet_recipes_export_in_half_precision(train, options):
+    assert (
+        train(f"receiver resnet --channels bank.npz --steps 2 --batch 2 --out m.onnx {options}")
+        == 0
+    )
+    assert Path("m.onnx").stat().st_size < 2.7e6
+
+
+def test_the_pose_mlp_learns_its_motion(train):
+    poses = generate("jumping-jacks")
+    write_bvh(Track([poses]), "motion/CLIP.BVH")
+    assert train("pose motion --network mlp --steps 600 --batch 128 --out m.onnx") == 0
+    assert skeleton.angle_errors(PoseDecoder("m.onnx")(virtual_imus(poses)), poses).mean() < 6
+
+
+def test_dip_imu_trains_and_scores_on_its_usual_split(train, capsys):
+    for subject, routine in (("s_01", "walking"), ("s_02", "waving"), ("s_09", "jumping-jacks")):
+        poses = generate(routine)[:200]
+        orientations, accelerations = frame.split(virtual_imus(poses))
+        orientations[50:53, 4] = np.nan
+        data = {"imu_ori": orientations, "imu_acc": accelerations, "gt": poses[:, :72]}
+        Path("dip", subject).mkdir(parents=True)
+        Path("dip", subject, "01.pkl").write_bytes(pickle.dumps(data, 2))
+    assert train("pose dip --steps 3 --batch 2 --out m.onnx") == 0
+    assert PoseDecoder("m.onnx").model.metadata["data"] == "2 clips, 400 frames"
+    assert float(re.search(r"17 sensors +(\S+)", capsys.readouterr().out)[1]) < 3
+
+
+def test_mirroring_reflects_the_joints():
+    poses = generate()[::100]
+    ours, theirs = (
+        skeleton.joint_positions(skeleton.global_rotations(p)) for p in (poses, mirrored(poses))
+    )
+    left, right = skeleton.JOINT["left_wrist"], skeleton.JOINT["right_wrist"]
+    np.testing.assert_allclose(theirs[:, left], ours[:, right] * (-1, 1, 1), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("receiver --channels none.npz", "none.npz: No such file"),
+        ("receiver --channels bank.npz --start bank.npz", "not a checkpoint"),
+        ("receiver --channels bank.npz --device abacus", "no device abacus"),
+        ("pose empty", "holds no motion file"),
+        ("trace --scene mine.xml", "needs --station"),
+        ("trace --scene mine.xml --station 0 0 9", "mine.xml: No such file"),
+    ],
+)
+def test_bad_input_gives_one_line(train, capsys, line, message):
+    Path("empty").mkdir()
+    assert train(f"{line} --out out") == 1
+    error = capsys.readouterr().err
+    assert message in error and error.count("\n") == 1
+
+
+def test_the_loops_need_only_pytorch_and_numpy():
+    absent = ["scipy", "onnx", "onnxruntime", "sionna", "tqdm", "threadpoolctl"]
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({absent}))
+from xrpose import ChannelBank, ResourceGrid
+from xrpose_train import loop
+from xrpose_train.poses import geometric, mlp
+from xrpose_train.receivers import recipes
+recipes.train_resnet_paper(recipes.Task(ResourceGrid(), ChannelBank.load(), 1, 1), loop.Run())
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,1 @@
+"""Pose decoders, the motion that they learn from, and their scores."""

@@ -1,0 +1,198 @@
+"""The geometric pose decoder: sensors give most joints outright, and a small GRU adds the rest.
+
+Every input is taken relative to the pelvis or to gravity, and every output is turned back by a
+sensor's orientation, so the result is the same whichever way the person faces.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from xrpose.body.root import CLEARANCE, PLANTED, VELOCITY
+from xrpose.body.skeleton import JOINT, PARENTS
+from xrpose.imu.frame import ORIENTATION_VALUES, SENSORS
+from xrpose.imu.virtual import SENSOR_JOINTS
+from xrpose_train.loop import Run, warm_cosine
+from xrpose_train.soap import Soap
+
+STATE = 128
+WIDTH = 224
+WINDOW = 48
+PELVIS = SENSORS.index("pelvis")
+USUAL_SIX = [name in ("pelvis", "head") or name.endswith(("forearm", "shin")) for name in SENSORS]
+_COLLARS = [JOINT["left_collar"], JOINT["right_collar"]]
+_SHOULDERS = [SENSORS.index("left_shoulder"), SENSORS.index("right_shoulder")]
+
+
+def _ancestors(joint: int) -> list[int]:
+    return [joint, *_ancestors(PARENTS[joint])] if joint >= 0 else []
+
+
+class Geometric(nn.Module):
+    """imu [people, time, 204] and state [people, STATE] to `PoseDecoder`'s RECURRENT_OUTPUTS."""
+
+    inner: Tensor
+    own: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        joints = SENSOR_JOINTS.tolist()
+        inner = [next((a for a in _ancestors(j)[1:] if a in joints), 0) for j in joints]
+        own = [j if j < JOINT["left_hand"] else PARENTS[j] for j in range(24)]
+        steps = [[len(set(_ancestors(j)) ^ set(_ancestors(s))) for s in joints] for j in own]
+        self.register_buffer("inner", torch.tensor([joints.index(joint) for joint in inner]))
+        self.register_buffer("own", (torch.tensor(steps) == 0).float().T.contiguous())
+        # A joint starts from the sensors nearest to it along the skeleton.
+        self.nearness = nn.Parameter(-(2.0 * torch.tensor(steps) + 9 * (1 - self.own.T)).flatten())
+        self.read = nn.Sequential(nn.Linear(25 * len(SENSORS), WIDTH), nn.ReLU())
+        self.memory = nn.GRU(WIDTH, STATE)
+        self.think = nn.Sequential(nn.Dropout(0.1), nn.Linear(WIDTH + STATE, WIDTH), nn.ReLU())
+        self.write = nn.Linear(WIDTH, 24 * 12 + 8)
+        nn.init.zeros_(self.write.weight)
+        nn.init.zeros_(self.write.bias)
+
+    def forward(self, imu: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        people, time = imu.shape[:2]
+        flat = imu.reshape(-1, imu.shape[2])
+        present = (~flat[:, :ORIENTATION_VALUES:9].isnan()).float()
+        flat = torch.where(flat.isnan(), 0, flat)
+        sensors = flat[:, :ORIENTATION_VALUES].reshape(-1, len(SENSORS), 3, 3)
+        pelvis = sensors[:, PELVIS]
+        accelerations = flat[:, ORIENTATION_VALUES:].reshape(-1, len(SENSORS), 3)
+        features = [
+            sensors.mT.reshape(-1, 3 * len(SENSORS), 3) @ pelvis,
+            sensors.index_select(1, self.inner).mT @ sensors,
+            sensors[:, :, 1],  # Where each feels gravity.
+            torch.tanh(accelerations @ pelvis / 15) * 2,
+            present,
+        ]
+        seen = self.read(torch.cat([each.flatten(1) for each in features], 1))
+        recalled, state = self._recall(
+            seen.reshape(people, time, WIDTH).transpose(0, 1), state[None]
+        )
+        said = self.write(self.think(torch.cat([seen, recalled.transpose(0, 1).flatten(0, 1)], 1)))
+
+        # Absent sensors are all zeros, so they drop out of this mean.
+        weights = self.nearness.exp().reshape(24, -1).T
+        nearest = (sensors.flatten(2).mT @ weights / (present @ weights)[:, None]).reshape(
+            -1, 3, 3, 24
+        )
+        # Corrections to two axes of each joint, in its own frame and in the pelvis's. A joint that
+        # has its own sensor moves only a little from it. Joints are the last axis, for speed.
+        freedom = (0.5 - 0.485 * (present @ self.own))[:, None, None, None]
+        own_frame, body_frame = (said[:, :288].reshape(-1, 2, 3, 2, 24) * freedom).unbind(1)
+        axes = nearest[:, :, :2] + (nearest[:, :, :, None] * own_frame[:, None]).sum(2)
+        x, y = (axes + (pelvis @ body_frame.flatten(2)).reshape(-1, 3, 2, 24)).unbind(2)
+        x = _unit(x)
+        z = _unit(_cross(x, y))
+        rotations = torch.stack([x, _cross(z, x), z], 2).permute(0, 3, 1, 2)
+        velocity = (pelvis @ said[:, 288:291, None])[..., 0]
+        root = torch.cat(
+            [velocity, said[:, 291:295].sigmoid(), functional.softplus(said[:, 295:]) / 20], 1
+        )
+        return rotations.reshape(people, time, 24, 3, 3), root.reshape(people, time, 8), state[0]
+
+    def _recall(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        if not torch.onnx.is_in_onnx_export():
+            return self.memory(inputs, state)  # type: ignore[no-any-return]
+        # The exporter would fix the sequence's length. ONNX orders the gates z, r, n.
+        weights = [
+            p.reshape(3, STATE, -1)[[1, 0, 2]].flatten(0, 1) for p in self.memory.parameters()
+        ]
+        outputs, state = torch.onnx.ops.symbolic_multi_out(
+            "GRU",
+            [inputs, weights[0][None], weights[1][None], torch.cat(weights[2:]).T, None, state],
+            {"hidden_size": STATE, "linear_before_reset": 1},
+            dtypes=[inputs.dtype] * 2,
+            shapes=[(inputs.shape[0], 1, inputs.shape[1], STATE), state.shape],
+        )
+        return outputs[:, 0], state
+
+
+def _cross(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b[:, [1, 2, 0]] - a[:, [1, 2, 0]] * b)[:, [1, 2, 0]]
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors / (vectors * vectors).sum(1, keepdim=True).clamp(min=1e-12).sqrt()
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Clips end to end. `root` is NaN where it is not known; `starts` are where windows may begin."""
+
+    imu: np.ndarray
+    rotations: np.ndarray
+    root: np.ndarray
+    starts: np.ndarray
+
+
+def train_geometric(examples: Examples, steps: int, batch: int, run: Run) -> Geometric:
+    model = run.build(Geometric)
+    imus, truths, roots, starts = (
+        torch.as_tensor(x, device=run.device) for x in vars(examples).values()
+    )
+
+    def loss_at(step: int) -> Tensor:
+        rows = starts[torch.randint(len(starts), (batch, 1), device=run.device)]
+        rows = rows + torch.arange(WINDOW, device=run.device)
+        imu, truth = _as_worn(imus[rows], truths[rows])
+        rotations, root, _ = model(imu, torch.zeros(batch, STATE, device=run.device))
+        error = (rotations - truth).flatten(3)
+        turn, jitter = (((x * x).sum(3) + 1e-6).sqrt().mean() for x in (error, error.diff(dim=1)))
+        known = ~roots[rows][..., 0].isnan()
+        root, wanted = root[known], roots[rows][known]
+        travel = (root - wanted)[:, VELOCITY].abs().sum() + 5 * (root - wanted)[
+            :, CLEARANCE
+        ].abs().sum()
+        planted = functional.binary_cross_entropy(
+            root[:, PLANTED], wanted[:, PLANTED], reduction="sum"
+        )
+        return turn + 0.5 * jitter + (0.04 * travel + 0.01 * planted) / known.numel()
+
+    run.fit(model, loss_at, Soap(model.parameters(), 3e-3, 0.1), steps, warm_cosine, 1.0)
+    return model
+
+
+def random_turns(degrees: Tensor) -> Tensor:
+    """Rotations [..., 3, 3] about each axis by a normal angle of deviation `degrees` [..., 3]."""
+    angles = torch.randn_like(degrees) * degrees.deg2rad()
+    identity = torch.eye(3, device=degrees.device).expand(*angles.shape, 3)
+    return torch.linalg.matrix_exp(
+        torch.linalg.cross(identity, angles[..., None, :].expand_as(identity))
+    )
+
+
+def _as_worn(imu: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """Windows as real suits give them: askew, noisy and incomplete, on people who can shrug."""
+    count, sensors = len(imu), len(SENSORS)
+
+    def chance(*shape: int) -> Tensor:
+        return torch.rand(count, *shape, device=imu.device)
+
+    def spread(*degrees: float) -> Tensor:
+        return torch.tensor(degrees, dtype=imu.dtype, device=imu.device)
+
+    orientations = imu[..., :ORIENTATION_VALUES].reshape(count, WINDOW, sensors, 3, 3).clone()
+    shrugs = random_turns((chance(1, 1, 1) < 0.3) * spread(4, 10, 15).expand(count, 1, 2, 3))
+    orientations[:, :, _SHOULDERS] @= shrugs
+    truth[:, :, _COLLARS] @= shrugs
+    askew = (chance(1, 1, 1) * 5 - 1.2).clamp(min=0).expand(count, 1, sensors, 3)
+    orientations = orientations @ random_turns(askew)
+    accelerations = imu[..., ORIENTATION_VALUES:].reshape(count, WINDOW, sensors, 3)
+    accelerations = accelerations + torch.randn_like(accelerations) * chance(1, 1, 1) * 0.5
+    accelerations = accelerations * (chance(1, 1, 1) > 0.1)  # Some suits send none.
+
+    kind, some = chance(1, 1), chance(1, sensors) < chance(1, 1)
+    worn = torch.where(kind < 0.7, torch.tensor(USUAL_SIX, device=imu.device) | (kind < 0.3), some)
+    dropout = torch.arange(WINDOW, device=imu.device)[:, None] > WINDOW * 20 * chance(1, sensors)
+    worn = worn & ~(dropout & (chance(1, 1) < 0.3))
+    worn[..., PELVIS] = True
+    parts = (
+        x.flatten(3).masked_fill(~worn[..., None], torch.nan)
+        for x in (orientations, accelerations[..., None])
+    )
+    return torch.cat([part.flatten(2) for part in parts], 2), truth
