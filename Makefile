@@ -1,6 +1,9 @@
 .PHONY: demo setup setup-training test lint bench
 BIN := .venv/bin
 TRAINING := .venv-training/bin
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard lib/*)
+# A build in place would otherwise find the other environment's Python, and tools that are gone.
+CLEAN_BUILD := rm -rf CMakeCache.txt CMakeFiles
 
 demo: setup
 	$(BIN)/xrpose run --out out
@@ -10,16 +13,18 @@ setup-training: .venv-training/ready
 
 # NumPy stays at the major version that GNU Radio was built for. The wheel brings its own OpenBLAS,
 # many times faster than the reference BLAS that a distribution's NumPy may be left with.
-.venv/ready: pyproject.toml
+.venv/ready: $(BUILD_INPUTS)
 	python=$$(scripts/find-gnuradio) && "$$python" -m venv --system-site-packages .venv
+	$(CLEAN_BUILD)
 	$(BIN)/pip install --quiet --upgrade --editable '.[cluster,test]' \
 	    "numpy==$$($(BIN)/python -c 'import numpy; print(numpy.__version__.split(".")[0])').*"
 	touch $@
 
 # Sionna's ray tracer aborts on the LLVM that Debian 12 has by default.
-.venv-training/ready: pyproject.toml training/pyproject.toml
-	if command -v apt-get >/dev/null; then scripts/apt-install libllvm19 python3-venv; fi
+.venv-training/ready: $(BUILD_INPUTS) training/pyproject.toml
+	if command -v apt-get >/dev/null; then scripts/apt-install libllvm19 g++ python3-dev python3-venv; fi
 	python3 -m venv .venv-training
+	$(CLEAN_BUILD)
 	$(TRAINING)/pip install --quiet --editable '.[cluster]' --editable 'training[test]'
 	touch $@
 

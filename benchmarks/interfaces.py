@@ -1,10 +1,6 @@
 """The same work through Python, the blocks and the command line, on small and large inputs."""
 
 import functools
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -48,7 +44,7 @@ def stages() -> list[list[str]]:
     fast, ls = (functools.partial(Receiver(name, grid), noise_var=0.2) for name in ("fast", "ls"))
 
     def encode(frames: np.ndarray) -> np.ndarray:
-        return packet.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))
+        return packet.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
 
     bits = quantizer.encode(frames)
     y = channel(grid.map(bits))[0]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import blocks, digital, gr, xrpose
-from timing import report_of, shared_file
 
 from gnuradio.xrpose import ports
 from gnuradio.xrpose.base import Block, enlarge_buffers
+from timing import report_of, shared_file
 from xrpose import ResourceGrid
 from xrpose.air import packet
 from xrpose.imu import frame
@@ -25,7 +25,7 @@ CHANNELS = ["--channels", BANK] if BANK else []
 def coding(_: Path) -> None:
     frames = load_motion(shared_file("mocap/samples/13_29.bvh")).imus()
     paper, numbers = Quantizer(8, GRID.num_bits), np.arange(len(frames))
-    robust = packet.decode(packet.encode(frames, 0 * numbers, numbers)).frames
+    robust = packet.decode(packet.encode(frames, 0 * numbers, numbers)[0]).frames
     for name, bits, received in (
         ("robust", packet.PAYLOAD_BITS, robust),
         ("paper", paper.payload_bits, paper.decode(paper.encode(frames))),

@@ -2,8 +2,6 @@
 
 import argparse
 import functools
-import os
-from pathlib import Path
 
 import numpy as np
 import torch

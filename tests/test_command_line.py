@@ -14,8 +14,8 @@ from PIL import Image
 from xrpose.body.generated import generate
 from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_bvh
-from xrpose.models import SHIPPED
 from xrpose.inputs.motion import load_poses
+from xrpose.models import SHIPPED
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
-from test_motion import positions, positions_by_pymotion
 
+from test_motion import positions, positions_by_pymotion
 from xrpose import InputError
 from xrpose.body import skeleton
 from xrpose.body.decoder import PoseDecoder

@@ -22,7 +22,7 @@ def random_frames(count, seed, spread=5.0):
 
 
 def encode(frames, user=0, number=0):
-    return packet.encode(frames, np.full(len(frames), user), number + np.arange(len(frames)))
+    return packet.encode(frames, np.full(len(frames), user), number + np.arange(len(frames)))[0]
 
 
 def errors(sent, received):
@@ -42,7 +42,7 @@ def test_real_motion_beats_the_papers_8_bits_in_half_the_room(data):
 def test_any_frame_comes_back_with_its_header(seed, spread, user, number):
     frames = random_frames(20, seed, spread)
     found = packet.decode(encode(frames, user, number))
-    assert (found.users == user).all() and (found.numbers == number + np.arange(20)).all()
+    assert found.users == [user] * 20 and found.numbers == list(range(number, number + 20))
     angles, accelerations = errors(frames.clip(-160, 160), found.frames)
     assert angles.mean() < 0.36 and angles.max() < 1.2
     assert abs(accelerations).max() <= min(0.02 + spread / 10, 2.9)
@@ -59,13 +59,13 @@ def test_absent_sensors_stay_absent(holes):
 def test_a_damaged_packet_is_dropped(flips):
     bits = encode(random_frames(3, 0))
     bits[1, list(flips)] ^= 1
-    assert packet.decode(bits).rows.tolist() == [0, 2]
+    assert packet.decode(bits).rows == [0, 2]
 
 
 @given(st.binary(min_size=108, max_size=108), st.booleans())
 def test_any_packet_with_a_good_crc_gives_rotations_or_is_another_version(body, ours):
     body = bytes([body[0] & 31 | (1 if ours else 5) << 5]) + body[1:]
-    bits = np.unpackbits(np.frombuffer(body + zlib.crc32(body).to_bytes(4, "big"), np.uint8))
+    bits = np.unpackbits(np.frombuffer(body + zlib.crc32(body).to_bytes(4, "little"), np.uint8))
     found = packet.decode(bits[None])
     assert (len(found.rows), found.other_versions) == (ours, not ours)
     np.testing.assert_array_equal(frame.mark_absent(found.frames), found.frames)

@@ -104,7 +104,7 @@ def test_foreign_signals_and_noise_yield_no_frame(command, data, tmp_path):
     noise = np.random.default_rng(0).normal(size=(10**6, 2)) @ [1, 1j]
     record(
         tmp_path / "foreign",
-        np.r_[*foreign, signal.resample_poly(foreign[0][:300_000], 6, 1), noise],
+        np.hstack([*foreign, signal.resample_poly(foreign[0][:300_000], 6, 1), noise]),
     )
     assert "no frame decoded" in command("rx", "--sigmf", "foreign").stderr
     assert report_in(tmp_path / "out")["frames"] == 0

@@ -8,10 +8,10 @@ from xrpose import Channel, Receiver, ResourceGrid
 from xrpose.body.generated import generate
 from xrpose.imu.quantizer import Quantizer
 from xrpose.imu.virtual import virtual_imus
+from xrpose.inputs.motion import load_poses
 from xrpose.jobs import Jobs
 from xrpose.link.ber import measure
 from xrpose.link.receiver import receivers_for, shipped_network
-from xrpose.inputs.motion import load_poses
 from xrpose.paper.distortion import damaged
 from xrpose.paper.plan import QUICK, stratified
 from xrpose.paper.reproduce import Study, reproduce

@@ -22,7 +22,7 @@ class _Latest(Block):
         raise NotImplementedError
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        users = self._users.read(self, len(inputs[0])).tolist()
+        users = self._users.read(self, len(inputs[0]))
         for user, pose in dict(zip(users, inputs[0], strict=True)).items():
             self.show(user, pose)
 

@@ -1,9 +1,11 @@
 """What all blocks share: batching buffers, and errors that stop the flowgraph and are raised."""
 
+import ctypes
+import itertools
 import math
 import mmap
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,35 +20,32 @@ threadpool_limits(1, "blas")
 
 WORK_DONE = -1
 # Items that a buffer holds. A block takes what is waiting, so this adds batching and no delay.
-BUFFER_ITEMS = 32
-BUFFER_SAMPLES = 1 << 16
+BUFFER_ITEMS = 64
+BUFFER_SAMPLES = 1 << 17
+
+_address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
-class _Guarded:
-    """The part common to both kinds of block."""
+class _Memory:
+    """Shows NumPy a port's buffer."""
 
-    def finish(self) -> None:
-        """Called once the stream has ended or the flowgraph is stopped."""
+    def __init__(self, port: Port) -> None:
+        self._type, self._shape = np.dtype(port[0]).str, (port[1],) * (port[1] > 1)
 
-    def stop(self) -> bool:
-        self._guard(self.finish)
-        return True
-
-    def _guard(self, action: Callable[..., Any], *arguments: object) -> Any:
-        try:
-            return action(*arguments)
-        except Exception as error:
-            failures.report(self, error)
-            return WORK_DONE
+    def items(self, capsule: object, count: int) -> np.ndarray:
+        self.__array_interface__ = {
+            "data": (_address_in(capsule, None), False),
+            "typestr": self._type,
+            "shape": (count, *self._shape),
+            "version": 3,
+        }
+        return np.asarray(self)
 
 
-class Block(_Guarded, gr.sync_block):
-    """One output item for each input item. Subclasses write `process`, and perhaps `finish`.
-
-    Args:
-        inputs, outputs: the ports.
-        optional_inputs, optional_outputs: how many of the last ones may stay unconnected.
-    """
+class _Base(gr.basic_block):
+    """Takes the scheduler's calls itself, because GNU Radio's wrappers cost 25 µs for each port."""
 
     def __init__(
         self,
@@ -56,16 +55,60 @@ class Block(_Guarded, gr.sync_block):
         optional_outputs: int = 0,
     ) -> None:
         signatures = _signature(inputs, optional_inputs), _signature(outputs, optional_outputs)
-        gr.sync_block.__init__(self, f"xrpose_{type(self).__name__}", *signatures)
+        super().__init__(f"xrpose_{type(self).__name__}", *signatures)
         enlarge_buffers(self, outputs)
+        if outputs and outputs[0] != ports.SAMPLES:
+            # While input lacks, the scheduler asks again for each halving of this, under the GIL.
+            self.set_max_noutput_items(BUFFER_ITEMS // 4)
+        self._memories = [list(map(_Memory, side)) for side in (inputs, outputs)]
 
-    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int | None:
-        """Fill `outputs` from `inputs`. Return the number of items if it is not all of them."""
+    def finish(self) -> None:
+        """Called once the stream has ended or the flowgraph is stopped."""
+
+    def step(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        """As `general_work`."""
         raise NotImplementedError
 
-    def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        count = self._guard(self.process, input_items, output_items)
-        return len((input_items or output_items)[0]) if count is None else int(count)
+    def handle_forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1] * ninputs
+
+    def handle_general_work(
+        self, room: int, waiting: list[int], inputs: list[object], outputs: list[object]
+    ) -> int:
+        try:
+            return self.step(
+                list(map(_Memory.items, self._memories[0], inputs, waiting)),
+                list(map(_Memory.items, self._memories[1], outputs, itertools.repeat(room))),
+            )
+        except Exception as error:
+            failures.report(self, error)
+            return WORK_DONE
+
+    def stop(self) -> bool:
+        try:
+            self.finish()
+        except Exception as error:
+            failures.report(self, error)
+        return True
+
+
+class Block(_Base):
+    """One output item for each input item. Subclasses write `process`, and perhaps `finish`.
+
+    Args:
+        inputs, outputs: the ports.
+        optional_inputs, optional_outputs: how many of the last ones may stay unconnected.
+    """
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int | None:
+        """Fill `outputs` from `inputs`. A source returns the number of items, or WORK_DONE."""
+        raise NotImplementedError
+
+    def step(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        count = min(map(len, inputs + outputs))
+        done = self.process(*([items[:count] for items in side] for side in (inputs, outputs)))
+        self.gateway.consume_each(count)
+        return count if done is None else done
 
 
 class Piece(NamedTuple):
@@ -75,7 +118,7 @@ class Piece(NamedTuple):
     tags: Mapping[str, Iterable[Any]] = {}
 
 
-class Converter(_Guarded, gr.basic_block):
+class Converter(_Base):
     """Any number of output items for each input item. Subclasses write `convert`, and pass tags on.
 
     Args:
@@ -83,9 +126,7 @@ class Converter(_Guarded, gr.basic_block):
     """
 
     def __init__(self, inputs: Sequence[Port], outputs: Sequence[Port], most: int) -> None:
-        signatures = _signature(inputs, 0), _signature(outputs, 0)
-        gr.basic_block.__init__(self, f"xrpose_{type(self).__name__}", *signatures)
-        enlarge_buffers(self, outputs)
+        super().__init__(inputs, outputs)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._most, self._waiting = most, deque[Piece]()
 
@@ -93,14 +134,11 @@ class Converter(_Guarded, gr.basic_block):
         """Use up `inputs`. The pieces must not be views of them."""
         raise NotImplementedError
 
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+    def handle_forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         # Asking for nothing while pieces wait gets them out even after the input has ended.
         return [0 if self._waiting else 1] * ninputs
 
-    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        return int(self._guard(self._step, input_items, output_items))
-
-    def _step(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+    def step(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         if not self._waiting:
             count = min(self._most, *map(len, inputs))
             self._waiting.extend(self.convert([items[:count] for items in inputs]))

@@ -17,7 +17,7 @@ from xrpose.link.grid import SLOT_SHAPE
 
 _RX_TIME = pmt.intern("rx_time")
 # Samples of all antennas in one step: enough to spread the calls' cost, few enough for the cache.
-_STEP_SAMPLES = 128 * BURST
+_STEP_SAMPLES = 192 * BURST
 
 
 class burst_modulator(Converter):
@@ -36,7 +36,7 @@ class burst_modulator(Converter):
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
         bursts = modulate(inputs[0].reshape(-1, *SLOT_SHAPE))
-        users, frames = (values.tolist() for values in self._identity.read(self, len(bursts)))
+        users, frames = self._identity.read(self, len(bursts))
         for row, burst in enumerate(bursts):
             yield Piece([burst], {"user": [users[row]], "frame": [frames[row]]})
             if (self.nitems_read(0) + row + 1) % self._users == 0 and len(self._rest):
@@ -68,8 +68,12 @@ class burst_sync(Converter):
         # UHD stamps the first sample, and then the first after each overflow.
         stamps = self.get_tags_in_window(0, 0, count, _RX_TIME)
         self.overflows += sum(stamp.offset > 0 for stamp in stamps)
-        self._sent.extend((first + at, *who) for at, *who in tags.burst_starts(self, count))  # type: ignore[misc]
-        self.level = 10 * math.log10(np.vdot(inputs[0], inputs[0]).real / count + 1e-20)
+        self._sent.extend(
+            (first + at, user, frame) for at, user, frame in tags.burst_starts(self, count)
+        )
+        self.level = 10 * math.log10(
+            np.vdot(last := inputs[0][-BURST:], last).real / len(last) + 1e-20
+        )
         if (bursts := self.synchronizer(inputs)) is None:
             return
         slots, snr = bursts.y.reshape(len(bursts.y), -1), -10 * np.log10(bursts.noise_var)

@@ -1,59 +1,71 @@
 """gr-fec's convolutional code, fitted to packets and slots."""
 
+import ctypes
+from typing import Any
+
 import numpy as np
-from gnuradio import blocks, fec
+from gnuradio import fec
 
 from gnuradio.xrpose import ports
-from gnuradio.xrpose.base import Block, Hierarchy, enlarge_buffers
+from gnuradio.xrpose.base import Block
 from xrpose.air.packet import PACKET_BITS
 from xrpose.air.rate_matching import CODED_BITS, CONSTRAINT_LENGTH, POLYNOMIALS, RateMatcher
 from xrpose.link.grid import ResourceGrid
 
 _CODE = (PACKET_BITS, CONSTRAINT_LENGTH, 2, list(POLYNOMIALS))
-_CODE_WORD: ports.Port = (np.uint8, CODED_BITS)
+_as_pointer = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
 
 
-class _Spread(Block):
-    def __init__(self, grid: ResourceGrid) -> None:
-        super().__init__([_CODE_WORD], [ports.bits(grid)])
-        self._matcher = RateMatcher(grid.num_bits)
+class _Coder:
+    """Runs one of gr-fec's coder objects on each row.
 
-    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        outputs[0][:] = self._matcher.spread(inputs[0])
+    Its stream blocks would put three more threads in each frame's way, at 0.1 ms apiece.
+    """
 
+    def __init__(self, coder: Any, taken: int, given: int) -> None:
+        self._coder, self._in, self._out = (
+            coder,
+            np.zeros(taken, np.uint8),
+            np.zeros(given, np.uint8),
+        )
+        self._pointers = [_as_pointer(x.ctypes.data, None, None) for x in (self._in, self._out)]
 
-class _Combine(Block):
-    def __init__(self, grid: ResourceGrid) -> None:
-        super().__init__([ports.llr(grid)], [_CODE_WORD])
-        self._matcher = RateMatcher(grid.num_bits)
-
-    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        outputs[0][:] = self._matcher.combine(inputs[0])
-
-
-def _on_vectors(coder: object, taken: ports.Port, given: ports.Port) -> list[object]:
-    """gr-fec works on plain streams of bytes."""
-    gather = blocks.stream_to_vector(1, given[1])
-    enlarge_buffers(gather, [given])
-    return [blocks.vector_to_stream(1, taken[1]), coder, gather]
+    def __call__(self, rows: np.ndarray, results: np.ndarray) -> np.ndarray:
+        for row, result in zip(rows, results, strict=True):
+            self._in[:] = row
+            self._coder.generic_work(*self._pointers)
+            result[:] = self._out
+        return results
 
 
-class fec_encoder(Hierarchy):
+class fec_encoder(Block):
     """A packet to one slot's bits: coded at rate 1/2, interleaved, repeated and scrambled."""
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__([ports.PACKET], [ports.bits(grid)])
-        coder = fec.encoder(fec.cc_encoder_make(*_CODE, 0, fec.CC_TERMINATED, False), 1, 1)
-        self._blocks = [*_on_vectors(coder, ports.PACKET, _CODE_WORD), _Spread(grid)]
-        self.connect(self, *self._blocks, self)
+        coder = fec.cc_encoder_make(*_CODE, 0, fec.CC_TERMINATED, False)
+        self._encode, self._matcher = (
+            _Coder(coder, PACKET_BITS, CODED_BITS),
+            RateMatcher(grid.num_bits),
+        )
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        outputs[0][:] = self._matcher.spread(self._encode(inputs[0], outputs[0][:, :CODED_BITS]))
 
 
-class fec_decoder(Hierarchy):
+class fec_decoder(Block):
     """One slot's LLRs to a packet, by soft-decision Viterbi decoding."""
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__([ports.llr(grid)], [ports.PACKET])
         # The end state must be given as 0: the default corrupts the last bits.
-        coder = fec.decoder(fec.cc_decoder.make(*_CODE, 0, 0, fec.CC_TERMINATED, False), 1, 1)
-        self._blocks = [_Combine(grid), *_on_vectors(coder, _CODE_WORD, ports.PACKET)]
-        self.connect(self, *self._blocks, self)
+        coder = fec.cc_decoder.make(*_CODE, 0, 0, fec.CC_TERMINATED, False)
+        self._decode, self._matcher = (
+            _Coder(coder, CODED_BITS, PACKET_BITS),
+            RateMatcher(grid.num_bits),
+        )
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        self._decode(self._matcher.combine(inputs[0]), outputs[0])

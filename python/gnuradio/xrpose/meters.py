@@ -88,7 +88,7 @@ class _Comparison(Block):
 
 
 def _keys(identity: tags.Identity, block: Block, count: int) -> list[tuple[int, int]]:
-    return list(zip(*(values.tolist() for values in identity.read(block, count)), strict=True))
+    return list(zip(*identity.read(block, count), strict=True))
 
 
 class Meter(Hierarchy):

@@ -9,7 +9,6 @@ from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import Block, Converter, Piece
 from xrpose.air import packet
 from xrpose.air.timeline import Timeline
-from xrpose.imu import frame
 from xrpose.series import Series
 
 
@@ -25,9 +24,9 @@ class packet_encoder(Block):
         self._identity, self.clipped = tags.Identity(), 0
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        [frames] = inputs
-        self.clipped += np.count_nonzero(abs(frame.split(frames)[1]) > packet.MAX_ACCELERATION)
-        outputs[0][:] = packet.encode(frames, *self._identity.read(self, len(frames)))
+        users, numbers = self._identity.read(self, len(inputs[0]))
+        outputs[0][:], clipped = packet.encode(inputs[0], users, numbers)
+        self.clipped += clipped
 
 
 class packet_decoder(Converter):
@@ -51,32 +50,29 @@ class packet_decoder(Converter):
         self.damaged += len(bits) - len(rows) - other_versions
         self.other_versions += other_versions
         self.delivered += len(rows)
-        snr, start = self._snr.read(self, len(bits))[rows], 0
+        measured, start = self._snr.read(self, len(bits)), 0
+        snr = [measured[row] for row in rows]
 
         def received(stop: int) -> Piece:
-            rows = slice(start, stop)
-            return self._piece(frames[rows], users[rows], numbers[rows], snr[rows], lost=False)
+            run = slice(start, stop)
+            return self._piece(frames[run], users[run], numbers[run], snr[run])
 
-        for row, (user, number) in enumerate(zip(users.tolist(), numbers.tolist(), strict=True)):
+        for row, (user, number) in enumerate(zip(users, numbers, strict=True)):
             missing = self.timeline.before(user, number, frames[row])
             if missing is None:
                 yield received(row)
                 start = row + 1
             elif gap := len(missing):
                 yield received(row)
-                start, earlier = row, np.arange(number - gap, number) % packet.FRAME_NUMBERS
-                yield self._piece(missing, np.full(gap, user), earlier, np.full(gap, np.nan), True)
+                start = row
+                earlier = [each % packet.FRAME_NUMBERS for each in range(number - gap, number)]
+                yield self._piece(missing, [user] * gap, earlier, snr=None)
         yield received(len(rows))
 
     def _piece(
-        self,
-        frames: np.ndarray,
-        users: np.ndarray,
-        numbers: np.ndarray,
-        snr: np.ndarray,
-        lost: bool,
+        self, frames: np.ndarray, users: list[int], numbers: list[int], snr: list[float] | None
     ) -> Piece:
-        self.snr.append(snr)
-        self.losses.append(np.full(len(frames), float(lost)))
-        labels = {"user": users.tolist(), "frame": numbers.tolist(), "lost": [lost] * len(frames)}
-        return Piece([frames], labels if lost else {**labels, "snr": snr.tolist()})
+        lost = [snr is None] * len(frames)
+        self.snr.append(snr or [math.nan] * len(frames))
+        self.losses.append(lost)
+        return Piece([frames], {"user": users, "frame": numbers, "lost": lost, "snr": snr or []})

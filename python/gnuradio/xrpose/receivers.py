@@ -33,7 +33,7 @@ class ReceiverBlock(Block):
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         y, *csi = map(_slots, inputs)
         noise_var = self._noise_var.read(self, len(y))
-        if np.isnan(noise_var[0]):
+        if math.isnan(noise_var[0]):
             raise InputError("the receiver needs a noise_var tag on its input, or a noise power")
         outputs[0][:] = self.receiver(y, noise_var, *csi)
         if csi:

@@ -1,11 +1,12 @@
 """The stream tags that travel with each item."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-import numpy as np
 import pmt
 from gnuradio import gr
+
+T = TypeVar("T")
 
 _TO_PMT = {
     "user": pmt.from_long,  # Whose item it is, from 0.
@@ -34,7 +35,7 @@ def forward(block: gr.basic_block, count: int) -> None:
 
 
 def find(block: gr.basic_block, count: int, name: str) -> list[tuple[int, Any]]:
-    """The place and value of each such tag among the items now being consumed on the first input."""
+    """The place and value of each such tag among the first input's items now at hand."""
     first, value = block.nitems_read(0), pmt.to_bool if name == "lost" else pmt.to_double
     found = block.get_tags_in_window(0, 0, count, _KEYS[name])
     return [(tag.offset - first, value(tag.value)) for tag in found]
@@ -46,18 +47,18 @@ def burst_starts(block: gr.basic_block, count: int) -> list[tuple[int, int, int]
     return [(at, int(users.get(at, 0)), int(frame)) for at, frame in find(block, count, "frame")]
 
 
-class Follower:
+class Follower(Generic[T]):
     """Reads one key on a block's first input. An untagged item keeps the value before it."""
 
-    def __init__(self, name: str, initial: float) -> None:
-        self._name, self._value = name, initial
+    def __init__(self, name: str, initial: T) -> None:
+        self._name, self._value, self._kind = name, initial, type(initial)
 
-    def read(self, block: gr.basic_block, count: int) -> np.ndarray:
-        """The values [count] for the items now being consumed."""
-        values = np.full(count, self._value)
-        for at, value in find(block, count, self._name):
-            values[at:] = value
-        self._value = values[-1]
+    def read(self, block: gr.basic_block, count: int) -> list[T]:
+        """The values for the items now being consumed."""
+        found, values = dict(find(block, count, self._name)), []
+        for at in range(count):
+            self._value = self._kind(found.get(at, self._value))  # type: ignore[call-arg]
+            values.append(self._value)
         return values
 
 
@@ -67,6 +68,6 @@ class Identity:
     def __init__(self) -> None:
         self._users, self._frames = Follower("user", 0), Follower("frame", -1)
 
-    def read(self, block: gr.basic_block, count: int) -> tuple[np.ndarray, np.ndarray]:
-        frames, counted = self._frames.read(block, count), block.nitems_read(0) + np.arange(count)
-        return self._users.read(block, count), np.where(frames < 0, counted, frames)
+    def read(self, block: gr.basic_block, count: int) -> tuple[list[int], list[int]]:
+        counted = enumerate(self._frames.read(block, count), block.nitems_read(0))
+        return self._users.read(block, count), [at if frame < 0 else frame for at, frame in counted]

@@ -33,7 +33,7 @@ class body_view(Block):
         self._timer.start(_REFRESH_MS)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        rows = np.flatnonzero(self._users.read(self, len(inputs[0])) == self._user)
+        rows = np.flatnonzero(np.equal(self._users.read(self, len(inputs[0])), self._user))
         if len(rows):
             self._latest = [poses[rows[-1]].copy() for poses in inputs]
 

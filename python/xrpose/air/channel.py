@@ -124,7 +124,7 @@ class SampleChannel:
 
 
 class _Clock:
-    """Resamples a stream as a clock that is `ppm` faster plays it. It holds LATENCY samples back."""
+    """Resamples a stream as a clock `ppm` faster plays it. It holds LATENCY samples back."""
 
     def __init__(self, ppm: float) -> None:
         self._step = 1 + ppm * 1e-6

@@ -1,5 +1,7 @@
 """Counts the errors in received test patterns, by the SNR that each arrived with."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from xrpose.link.whitening import whitening
@@ -19,7 +21,7 @@ class PatternCounter:
         self._pattern, self.bursts = whitening(slot_bits), 0
         self._by_snr: dict[int, list[int]] = {}
 
-    def count(self, llr: np.ndarray, snr_db: np.ndarray) -> None:
+    def count(self, llr: np.ndarray, snr_db: Sequence[float]) -> None:
         """Take in slots' LLRs [n, slot_bits] and their SNR [n]."""
         errors = np.count_nonzero((llr > 0) != self._pattern, axis=1)
         for row in np.flatnonzero(errors < _MOST_ERRORS * len(self._pattern)):

@@ -33,6 +33,6 @@ class RateMatcher:
         for start in range(CODED_BITS, llr.shape[1], CODED_BITS):
             repeat = llr[:, start : start + CODED_BITS]
             total[:, : repeat.shape[1]] += repeat
-        scale = _MEAN_SOFT_VALUE / (np.abs(total).mean(axis=1, keepdims=True) + 1e-30)
-        with np.errstate(invalid="ignore"):  # NaN gives any value, and then fails the CRC.
-            return (total.take(_PLACES, axis=1) * scale + 128).clip(0, 255).astype(np.uint8)
+        scale = _MEAN_SOFT_VALUE * CODED_BITS / (np.abs(total).sum(axis=1, keepdims=True) + 1e-20)
+        # Unlike clip, these also turn NaN into a number, which then fails the CRC.
+        return np.fmin(np.fmax(total.take(_PLACES, axis=1) * scale + 128, 0), 255).astype(np.uint8)

@@ -5,7 +5,6 @@ from scipy import fft
 
 from xrpose.body.skeleton import FRAME_RATE
 from xrpose.link.grid import (
-    DC,
     SPACING,
     SUBCARRIERS,
     SYMBOLS,
@@ -37,16 +36,18 @@ def _preamble_spectrum() -> np.ndarray:
 
 PREAMBLE_SPECTRUM = _preamble_spectrum()
 ONE_PERIOD = fft.ifft(fft.ifftshift(PREAMBLE_SPECTRUM), norm="ortho").astype(np.complex64)
+_PREAMBLE = np.tile(ONE_PERIOD, PERIODS) * AMPLITUDE
+# Alternating signs move subcarrier 64 to DC.
+_CENTRED = np.resize(np.complex64([AMPLITUDE, -AMPLITUDE]), SYMBOL)
 
 
 def modulate(slots: np.ndarray) -> np.ndarray:
     """Slots [n, 14, 128] to bursts, complex64 [n, 2666], whose magnitude never exceeds 1."""
-    symbols = fft.ifft(np.roll(slots, -DC, axis=2), norm="ortho")
+    symbols = fft.ifft(slots, norm="ortho")
     bursts = np.zeros((len(slots), BURST), np.complex64)
-    bursts[:, :PREAMBLE] = np.tile(ONE_PERIOD, PERIODS)
-    with_prefix = np.concatenate([symbols[..., -PREFIX:], symbols], axis=2)
+    bursts[:, :PREAMBLE] = _PREAMBLE
+    with_prefix = np.concatenate([symbols[..., -PREFIX:], symbols], axis=2) * _CENTRED
     bursts[:, PREAMBLE:OCCUPIED] = with_prefix.reshape(len(slots), OCCUPIED - PREAMBLE)
-    bursts *= AMPLITUDE
     if (magnitude := np.abs(bursts)).max(initial=0) > 0.999:
         bursts *= 0.999 / np.maximum(magnitude, 0.999)
     return bursts

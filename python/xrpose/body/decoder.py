@@ -1,12 +1,15 @@
 """From IMU frames to poses, with an ONNX model."""
 
 import os
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from xrpose.body import skeleton
-from xrpose.body.root import RootTracker
+from xrpose.body.root import root_tracker
 from xrpose.formats.files import StrPath
 from xrpose.imu import frame
 from xrpose.models import SHIPPED, Model
@@ -22,7 +25,7 @@ _BATCH = 512
 class _Person:
     state: np.ndarray
     latest: np.ndarray = field(default_factory=frame.AT_REST.copy)
-    root: RootTracker = field(default_factory=RootTracker)
+    root: Any = field(default_factory=root_tracker)
 
 
 class PoseDecoder:
@@ -39,8 +42,11 @@ class PoseDecoder:
     ) -> None:
         self.name = os.fspath(model)
         path = SHIPPED / f"pose-{model}.onnx" if model in POSE_MODELS else model
-        self.model, self._people = Model(path, threads, provider), dict[int, _Person]()
+        self.model = Model(path, threads, provider)
         self._state_size = (self.model.shapes.get("state") or [0])[-1] or 0
+        self._people = defaultdict[int, _Person](
+            lambda: _Person(np.zeros(self._state_size, np.float32))
+        )
         if self._state_size:
             self.model.require(
                 {"imu": (None, None, frame.FRAME_SIZE), "state": (None, self._state_size)},
@@ -54,49 +60,51 @@ class PoseDecoder:
         else:
             self.model.require({"imu": (None, frame.FRAME_SIZE)}, {"pose": (None, 72)}, kind="pose")
 
-    def __call__(self, frames: np.ndarray, users: np.ndarray | int = 0) -> np.ndarray:
+    def __call__(
+        self, frames: np.ndarray, users: Sequence[int] | np.ndarray | int = 0
+    ) -> np.ndarray:
         """Frames [n, 204] of `users` (one for all, or one each) to poses, float32 [n, 75]."""
-        rows_of: dict[int, list[int]] = {}
-        for row, user in enumerate(np.broadcast_to(users, len(frames)).tolist()):
-            rows_of.setdefault(user, []).append(row)
-            if user not in self._people:
-                self._people[user] = _Person(np.zeros(self._state_size, np.float32))
+        frames, rows_of = np.asarray(frames, np.float32), defaultdict[int, list[int]](list)
+        for row, user in enumerate([users] * len(frames) if isinstance(users, int) else users):
+            rows_of[user].append(row)
+        waiting = [(self._people[user], rows) for user, rows in rows_of.items()]
         poses = np.zeros((len(frames), skeleton.POSE_SIZE), np.float32)
-        while rows_of:  # As many frames as every waiting person has, in one call.
-            count = min(_BATCH, *map(len, rows_of.values()))
-            rows = np.array([each[:count] for each in rows_of.values()])
-            people = [self._people[user] for user in rows_of]
-            imu = self._held(np.asarray(frames, np.float32)[rows], people)
-            poses[rows] = self._recurrent(imu, people) if self._state_size else self._plain(imu)
-            rows_of = {user: each[count:] for user, each in rows_of.items() if len(each) > count}
+        while waiting:  # As many frames as every waiting person has, in one call.
+            count = min(_BATCH, *(len(rows) for _, rows in waiting))
+            people = [person for person, _ in waiting]
+            chosen = [row for _, rows in waiting for row in rows[:count]]
+            imu = self._held(frames.take(chosen, 0).reshape(len(people), count, -1), people)
+            if self._state_size:
+                poses[chosen] = self._recurrent(imu, people)
+            else:
+                poses[chosen, :72] = self._plain(imu.reshape(len(chosen), -1))
+            waiting = [(person, rows[count:]) for person, rows in waiting if len(rows) > count]
         return poses
 
     def _held(self, imu: np.ndarray, people: list[_Person]) -> np.ndarray:
         """An absent sensor keeps its last reading, unless the model can do without it."""
-        if not np.isfinite(imu).all():
-            for frames, person in zip(imu, people, strict=True):
+        whole = np.isfinite(imu).all()
+        for frames, person in zip(imu, people, strict=True):
+            if not whole:
                 absent = ~frame.present(frames)[:, frame.SENSOR_OF_VALUE]
                 frames[absent] = np.nan
                 if self._state_size:
                     absent &= frame.SENSOR_OF_VALUE == _PELVIS
                 for values, holes in zip(frames, absent, strict=True):
                     values[holes], person.latest = person.latest[holes], values
-        for frames, person in zip(imu, people, strict=True):
             person.latest = frames[-1]
         return imu
 
-    def _plain(self, imu: np.ndarray) -> np.ndarray:
-        flat, poses = imu.reshape(-1, frame.FRAME_SIZE), np.zeros((*imu.shape[:2], 75), np.float32)
-        parts = np.split(flat, len(flat) // (self.model.shapes["imu"][0] or len(flat)))
-        results = [self.model.run(["pose"], {"imu": part})[0] for part in parts]
-        poses[..., :72] = np.concatenate(results).reshape(*imu.shape[:2], 72)
-        return poses
+    def _plain(self, frames: np.ndarray) -> np.ndarray:
+        size = self.model.shapes["imu"][0] or len(frames)
+        parts = (frames[at : at + size] for at in range(0, len(frames), size))
+        return np.concatenate([self.model.run(["pose"], {"imu": part})[0] for part in parts])
 
     def _recurrent(self, imu: np.ndarray, people: list[_Person]) -> np.ndarray:
         inputs = {"imu": imu, "state": np.array([person.state for person in people])}
         rotations, cues, states = self.model.run(RECURRENT_OUTPUTS, inputs)
-        for person, state in zip(people, states, strict=True):
-            person.state = state
-        places = RootTracker.follow([person.root for person in people], rotations, cues)
-        poses = skeleton.to_poses(rotations.reshape(-1, 24, 3, 3), places.reshape(-1, 3))
-        return poses.reshape(*imu.shape[:2], -1)
+        places = []
+        for index, person in enumerate(people):
+            person.state = states[index]
+            places.append(person.root.follow(rotations[index], cues[index]))
+        return skeleton.to_poses(rotations, np.array(places))

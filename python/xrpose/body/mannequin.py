@@ -34,21 +34,21 @@ _CAPSULES = [
 JOINTS = np.array([joint for joint, _ in _CAPSULES])
 _ENDS = np.array([ends for _, ends in _CAPSULES])
 RADII = _ENDS[..., 3]
-_POINTS = skeleton.Points(JOINTS.repeat(2), _ENDS[..., :3].reshape(-1, 3))
+CENTRES = skeleton.Points(JOINTS.repeat(2), _ENDS[..., :3].reshape(-1, 3))
 
 
 def capsule_ends(poses: np.ndarray) -> np.ndarray:
     """Poses [n, 75] to the capsules' ends [n, capsules, 2, 3], with the root at zero."""
-    return _POINTS.at(skeleton.global_rotations(poses)).reshape(len(poses), len(RADII), 2, 3)
+    return CENTRES.at(skeleton.global_rotations(poses)).reshape(len(poses), len(RADII), 2, 3)
 
 
 def lowest(rotations: np.ndarray) -> np.ndarray:
     """Global rotations [..., 24, 3, 3] to the height [...] of the lowest point over the root."""
-    return (_POINTS.at(rotations)[..., 1] - RADII.ravel()).min(axis=-1)
+    return (CENTRES.at(rotations)[..., 1] - RADII.ravel()).min(axis=-1)
 
 
 def grounded(poses: np.ndarray) -> np.ndarray:
-    """`poses` [n, 75], raised where they would be below the floor, as those with no translation are."""
+    """`poses` [n, 75], raised where they are below the floor, as with no translation."""
     poses = np.array(poses, np.float32)
     poses[:, 73] = np.maximum(poses[:, 73], -lowest(skeleton.global_rotations(poses)))
     return poses

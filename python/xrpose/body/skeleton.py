@@ -41,7 +41,6 @@ JOINT = {name: index for index, name in enumerate(JOINTS)}
 PARENTS = tuple(parent for _, parent, _ in _TREE)
 OFFSETS = np.array([offset for _, _, offset in _TREE])
 Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-_PARENTS = np.array(PARENTS[1:])
 
 
 def to_matrices(axis_angles: np.ndarray) -> np.ndarray:
@@ -98,9 +97,10 @@ def global_rotations(poses: np.ndarray) -> np.ndarray:
 
 def to_poses(rotations: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """Global rotations [n, 24, 3, 3] and the root's translation [n, 3] to poses [n, 75]."""
-    local = rotations.copy()
-    local[:, 1:] = rotations[:, _PARENTS].swapaxes(2, 3) @ rotations[:, 1:]
-    return np.hstack([to_axis_angles(local).reshape(-1, 72), translation]).astype(np.float32)
+    from xrpose import _kernels
+
+    poses: np.ndarray = _kernels.to_poses(rotations, PARENTS, translation)
+    return poses
 
 
 def joint_positions(
@@ -123,11 +123,11 @@ class Points:
             lever[joint] = place
             while joint:
                 lever[PARENTS[joint]], joint = OFFSETS[joint], PARENTS[joint]
-        self._levers = levers.reshape(len(joints), 72)
+        self.levers = levers.reshape(len(joints), 72)
 
     def at(self, rotations: np.ndarray) -> np.ndarray:
         """Global rotations [..., 24, 3, 3] to positions [..., k, 3], with the root at zero."""
-        return self._levers @ rotations.swapaxes(-1, -2).reshape(*rotations.shape[:-3], 72, 3)
+        return self.levers @ rotations.swapaxes(-1, -2).reshape(*rotations.shape[:-3], 72, 3)
 
 
 def turned(poses: np.ndarray, rotation: np.ndarray) -> np.ndarray:

@@ -27,16 +27,16 @@ class Track:
         width: int = POSE_SIZE,
         folder: StrPath | None = None,
     ) -> None:
-        self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(
+            self, self._file.raw.close
+        )  # Without a flush, which a full disk would fail.
         self._frames, self._width = 0, width
         for chunk in chunks:
             self.append(chunk)
 
     def append(self, poses: np.ndarray) -> None:
-        data = memoryview(np.asarray(poses, np.float32).tobytes())
-        while data:  # A disk that is filling up takes part of a write before it refuses.
-            data = data[self._file.write(data) :]
+        self._file.write(np.asarray(poses, np.float32).tobytes())
         self._frames += len(poses)
 
     def chunks(self) -> Iterator[np.ndarray]:
@@ -52,6 +52,7 @@ class Track:
 
     def __getitem__(self, frames: slice) -> np.ndarray:
         start, stop, step = frames.indices(len(self))
+        self._file.flush()
         size = 4 * self._width
         data = os.pread(self._file.fileno(), max(stop - start, 0) * size, start * size)
         return np.frombuffer(data, np.float32).reshape(-1, self._width)[::step]

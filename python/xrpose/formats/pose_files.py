@@ -1,11 +1,9 @@
 """Writes a track of poses for other software: AMASS's .npz, and BVH."""
 
-import warnings
 import zipfile
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from xrpose.body import skeleton
 from xrpose.body.skeleton import FRAME_RATE, JOINTS, OFFSETS, PARENTS
@@ -46,13 +44,17 @@ def write_bvh(track: Track, path: StrPath) -> None:
         motion = ["MOTION", f"Frames: {len(track)}", f"Frame Time: {1 / FRAME_RATE:.8f}"]
         print("HIERARCHY", *_describe(0), *motion, sep="\n", file=file)
         for poses in track.chunks():
-            rotations = Rotation.from_rotvec(
-                poses[:, :72].reshape(-1, 24, 3)[:, order].reshape(-1, 3)
-            )
-            with warnings.catch_warnings():  # Gimbal lock leaves the rotation itself exact.
-                warnings.simplefilter("ignore")
-                angles = rotations.as_euler("ZXY", degrees=True).reshape(-1, 72)
+            angles = _zxy_degrees(skeleton.local_rotations(poses)[:, order]).reshape(-1, 72)
             np.savetxt(file, np.hstack([poses[:, 72:] * _BVH_UNITS_PER_METRE, angles]), "%.4f")
+
+
+def _zxy_degrees(m: np.ndarray) -> np.ndarray:
+    """Rotations [..., 3, 3] as Euler angles, exact in gimbal lock and faster than SciPy's."""
+    z = np.arctan2(-m[..., 0, 1], m[..., 1, 1])
+    cos, sin = np.cos(z)[..., None], np.sin(z)[..., None]
+    first, second = cos * m[..., 0, :] + sin * m[..., 1, :], cos * m[..., 1, :] - sin * m[..., 0, :]
+    x, y = np.arctan2(m[..., 2, 1], second[..., 1]), np.arctan2(first[..., 2], first[..., 0])
+    return np.degrees(np.stack([z, x, y], axis=-1))
 
 
 def _children(joint: int) -> list[int]:

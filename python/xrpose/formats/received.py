@@ -1,6 +1,6 @@
 """The poses that a run receives, and the folder that they end up in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -34,14 +34,13 @@ class ReceivedPoses:
         return sum(flags.count(1) for flags in self.lost.values())
 
     def add(
-        self, poses: np.ndarray, users: np.ndarray, frames: np.ndarray, lost: np.ndarray
+        self, poses: np.ndarray, users: Sequence[int], frames: Sequence[int], lost: Sequence[bool]
     ) -> None:
-        for user in np.unique(users).tolist():
-            rows = np.flatnonzero(users == user)
+        for pose, user, number, is_lost in zip(poses, users, frames, lost, strict=True):
             if user not in self.tracks:
-                self._hold(user, poses[rows[0]], int(frames[rows[0]]) if self.sent else 0)
-            self.tracks[user].append(poses[rows])
-            self.lost[user] += lost[rows].tobytes()
+                self._hold(user, pose, number if self.sent else 0)
+            self.tracks[user].append(pose[None])
+            self.lost[user].append(is_lost)
 
     def write(self) -> None:
         """Write `poses.npz` and `motion.bvh`, unless they are up to date."""

@@ -85,7 +85,7 @@ def _take(rows: dict[str, np.ndarray], labels: list[str], rate: float) -> Take:
         index: at for at, name in enumerate(labels) if (index := find_sensor(name)) is not None
     }
     readings = sample_all({i: (times, values[:, at]) for i, at in indices.items()}, 0, times[-1])
-    # The file does not keep how sensors sit on their segments, but each one's first reading shows it.
+    # The file does not keep how sensors sit on their segments, but their first readings show it.
     first, sensors = (
         np.isfinite(readings.quaternions[..., 0]).argmax(axis=0),
         np.arange(len(SENSORS)),

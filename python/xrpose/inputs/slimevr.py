@@ -32,7 +32,7 @@ class _Device:
 
 
 class SlimeVr:
-    """Args: `names`, from `MAC` or `MAC/N` (a board's Nth sensor) to `SENSOR` or `SENSOR:FACING`."""
+    """Args: `names`, from `MAC` or `MAC/N` (its Nth sensor) to `SENSOR` or `SENSOR:FACING`."""
 
     port = 6969
     calibration: Calibration | None = None

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
@@ -17,8 +18,8 @@ from xrpose.models import SHIPPED, Model
 NETWORKS = ("fast", "resnet")
 CLASSICAL = ("ls", "perfect")
 
-# Slots a step: enough to spread the calls' cost, few enough to stay in the CPU's cache.
-_CPU_BATCH, _ACCELERATOR_BATCH = 2, 128
+# Antennas' slots a step: enough to spread the calls' cost, few enough to stay in the CPU's cache.
+_CPU_BATCH, _ACCELERATOR_BATCH = 32, 2048
 _LEAST_NOISE = np.float32(1e-30)
 
 
@@ -78,7 +79,7 @@ class Receiver:
             raise InputError(f"antennas must be from 1 to {MAX_ANTENNAS}, not {antennas}")
 
     def __call__(
-        self, y: np.ndarray, noise_var: float | np.ndarray, csi: np.ndarray | None = None
+        self, y: np.ndarray, noise_var: ArrayLike, csi: np.ndarray | None = None
     ) -> np.ndarray:
         """Decode slots.
 
@@ -101,8 +102,9 @@ class Receiver:
             raise InputError(f"noise_var must be a power, zero or more, not {noise.min()}")
         noise += _LEAST_NOISE
         llr = np.empty((len(y), self.grid.num_bits), np.float32)
-        for start in range(0, len(y), self._batch):
-            rows = slice(start, start + self._batch)
+        step = max(self._batch // max(y.shape[1], 4), 1)
+        for start in range(0, len(y), step):
+            rows = slice(start, start + step)
             h = None if csi is None else csi[rows]
             llr[rows] = self.grid.data(self._decode(y[rows], noise[rows], h))
         return llr

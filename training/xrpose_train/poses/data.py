@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-
 from typing import NamedTuple
 
 import numpy as np

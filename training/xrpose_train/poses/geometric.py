@@ -122,7 +122,7 @@ def _unit(vectors: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Examples:
-    """Clips end to end. `root` is NaN where it is not known; `starts` are where windows may begin."""
+    """Clips end to end. `root` is NaN where unknown; windows may begin at `starts`."""
 
     imu: np.ndarray
     rotations: np.ndarray

@@ -88,7 +88,7 @@ def train_resnet_polish(task: Task, run: Run) -> nn.Module:
 def _train_on_strips(
     task: Task, run: Run, widths: Sequence[int], rate: float, hints: float
 ) -> nn.Module:
-    """`widths` each last an equal share of the run, and `hints` is the share with the channel shown."""
+    """`widths` each last an equal share of the run, and the channel task lasts `hints` of it."""
     grid, antennas = task.grid, task.bank.antennas
     slots = HardSlots(grid, task.bank, run.device)
     both = run.build(lambda: _resnet_and_probe(grid, antennas, task.dilation))

@@ -88,7 +88,8 @@ class Flowgraph(gr.top_block):
         if sent and users[:1] == [0]:  # Repeated as --duration repeated it.
             repeats = math.ceil(min(len(results.tracks[0]), SHOWN_SECONDS * FRAME_RATE) / len(sent))
             bodies["sent"] = sent if repeats == 1 else Track([sent[:]] * repeats)
-        bodies |= {"received": results.tracks[user] for user in users[:1]}
+        if users:
+            bodies["received"] = results.tracks[users[0]]
         notes = [note, *[f"User {user} is shown." for user in users[:1] if len(users) > 1]]
         write_report(results.folder, report, bodies, plots, notes, self.skin)
         if self.options.gif and users:

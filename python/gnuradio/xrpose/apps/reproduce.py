@@ -6,9 +6,9 @@ from tqdm import tqdm
 
 from xrpose import ChannelBank
 from xrpose.formats.results import writable_folder
+from xrpose.inputs.motion import load_poses
 from xrpose.jobs import Jobs
 from xrpose.link.receiver import receivers_for
-from xrpose.inputs.motion import load_poses
 from xrpose.paper.plan import FULL, QUICK
 from xrpose.paper.reproduce import Study, reproduce
 

@@ -80,7 +80,7 @@ class Reception(Flowgraph):
         return ", ".join(parts)
 
     def watch(self, ended: threading.Event) -> None:
-        """Print the status line every second, and end a timed reception whose device has stalled."""
+        """Print the status line every second, and end a timed reception that has stalled."""
         on_terminal, samples, since = sys.stderr.isatty(), 0, time.monotonic()
         while not ended.wait(1):
             if on_terminal:
@@ -149,5 +149,5 @@ def _diagnosis(counts: dict[str, int]) -> str:
     if counts["other_version"]:
         return "the transmitter uses another version of the packet format"
     if counts["bursts"]:
-        return "every burst failed its CRC; check the SNR, and that --pilots and --qam are the sender's"
+        return "every burst failed its CRC; check the SNR, and the sender's --pilots and --qam"
     return "no burst was found; check the frequency, the gains and the level"

@@ -1,0 +1,118 @@
+// xrpose._kernels: the loops that NumPy's cost per call made too slow for 24 users, or for 4 ms.
+#include <pybind11/complex.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "packet.h"
+#include "pose.h"
+#include "synchronizer.h"
+
+namespace py = pybind11;
+using namespace xrpose;
+
+namespace {
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+// How many rows of `width` an array holds; `rows` if given.
+py::ssize_t count_rows(const py::array& array, py::ssize_t width, py::ssize_t rows = -1) {
+  if (array.size() % width || (rows >= 0 && array.size() != rows * width)) {
+    throw py::value_error("an array has the wrong size");
+  }
+  return array.size() / width;
+}
+
+template <class T>
+std::vector<T> copy_of(const Array<T>& array, py::ssize_t size) {
+  return {array.data(), array.data() + count_rows(array, 1, size)};
+}
+
+py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
+  if (int(streams.size()) != sync.antennas()) throw py::value_error("one stream for each antenna");
+  const auto count = streams[0].size();
+  Antennas pointers;
+  for (const auto& stream : streams)
+    count_rows(stream, 1, count), pointers.push_back(stream.data());
+  const auto bursts = (py::gil_scoped_release(), sync.push(pointers, count));
+  const py::ssize_t found = bursts.size(), size = sync.antennas() * kSymbols * kSubcarriers;
+  Array<Sample> windows({int(found), sync.antennas(), kSymbols, kSubcarriers});
+  Array<double> noise(found), offsets(found);
+  Array<int64_t> starts(found);
+  if (found) {
+    py::gil_scoped_release unlocked;
+    for (int i = 0; i < found; i++) {
+      noise.mutable_data()[i] = sync.cut(bursts[i], windows.mutable_data() + i * size);
+      offsets.mutable_data()[i] = bursts[i].offset, starts.mutable_data()[i] = bursts[i].start;
+    }
+  }
+  return py::make_tuple(windows, noise, offsets, starts);
+}
+
+// The rest take microseconds a frame, less than handing over the GIL would.
+py::tuple encode(const Array<float>& frames, const Array<int64_t>& users,
+                 const Array<int64_t>& numbers) {
+  const auto count = count_rows(numbers, 1, count_rows(users, 1, count_rows(frames, kFrameValues)));
+  Array<uint8_t> bits({count, py::ssize_t(kBodyBits)});
+  int clipped = 0;
+  for (py::ssize_t i = 0; i < count; i++) {
+    clipped += encode_packet(frames.data() + i * kFrameValues, users.data()[i], numbers.data()[i],
+                             bits.mutable_data(i));
+  }
+  return py::make_tuple(bits, clipped);
+}
+
+py::tuple decode(const Array<uint8_t>& bits) {
+  const auto count = count_rows(bits, kBodyBits);
+  Array<float> frames({count, py::ssize_t(kFrameValues)});
+  std::vector<std::tuple<int, int, int>> headers;
+  for (py::ssize_t i = 0; i < count; i++) {
+    const Header header = decode_packet(bits.data() + i * kBodyBits, frames.mutable_data(i));
+    headers.emplace_back(header.version, header.user, header.number);
+  }
+  return py::make_tuple(frames, headers);
+}
+
+Array<float> to_poses(const Array<float>& rotations, const std::array<int, kJoints>& parents,
+                      const Array<float>& translation) {
+  const auto count = count_rows(translation, 3, count_rows(rotations, 9 * kJoints));
+  Array<float> poses({count, py::ssize_t(3 * kJoints + 3)});
+  for (py::ssize_t i = 0; i < count; i++) {
+    to_local_axis_angles(rotations.data() + i * 9 * kJoints, parents.data(), poses.mutable_data(i));
+    std::copy_n(translation.data() + 3 * i, 3, poses.mutable_data(i, 3 * kJoints));
+  }
+  return poses;
+}
+
+Array<float> follow(RootTracker& root, const Array<float>& rotations, const Array<float>& cues) {
+  const auto count = count_rows(cues, 4 + kFeet, count_rows(rotations, 9 * kJoints));
+  Array<float> places({count, py::ssize_t(3)});
+  for (py::ssize_t i = 0; i < count; i++) {
+    root.follow(rotations.data() + i * 9 * kJoints, cues.data() + i * (4 + kFeet),
+                places.mutable_data(i));
+  }
+  return places;
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_kernels, module) {
+  py::class_<Synchronizer>(module, "Synchronizer", py::module_local())
+      .def(py::init([](int antennas, const Array<Sample>& period, const Array<Sample>& tapered) {
+        if (antennas < 1) throw py::value_error("there must be an antenna");
+        return Synchronizer(antennas, {copy_of(period, kPeriod), copy_of(tapered, kPeriod)});
+      }))
+      .def("push", push)
+      .def_readonly("repetitions", &Synchronizer::repetitions);
+  py::class_<RootTracker>(module, "RootTracker", py::module_local())
+      .def(py::init(
+          [](const Array<float>& feet, const Array<float>& spheres, const Array<float>& radii) {
+            const auto count = radii.size();
+            return RootTracker(copy_of(feet, kFeet * 3 * kJoints),
+                               copy_of(spheres, count * 3 * kJoints), copy_of(radii, count));
+          }))
+      .def("follow", follow);
+  module.def("encode_packets", encode).def("decode_packets", decode).def("to_poses", to_poses);
+  module.attr("PACKET_VERSION") = kPacketVersion;
+}

@@ -1,0 +1,40 @@
+// Row-major 3 x 3 rotation matrices, and quaternions with w last.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace xrpose {
+
+using Quaternion = std::array<double, 4>;
+
+// Of unit length, with its largest part positive. That part's index goes to `largest`.
+inline Quaternion to_quaternion(const float* m, int& largest) {
+  const double products[4][4] = {{1. + m[0] - m[4] - m[8], m[1] + m[3], m[2] + m[6], m[7] - m[5]},
+                                 {m[1] + m[3], 1. - m[0] + m[4] - m[8], m[5] + m[7], m[2] - m[6]},
+                                 {m[2] + m[6], m[5] + m[7], 1. - m[0] - m[4] + m[8], m[3] - m[1]},
+                                 {m[7] - m[5], m[2] - m[6], m[3] - m[1], 1. + m[0] + m[4] + m[8]}};
+  largest = 0;
+  for (int i = 1; i < 4; i++) largest = products[i][i] > products[largest][largest] ? i : largest;
+  const auto [x, y, z, w] = products[largest];
+  const double size = std::sqrt(x * x + y * y + z * z + w * w);
+  return {x / size, y / size, z / size, w / size};
+}
+
+inline void to_matrix(const Quaternion& q, float* m) {
+  const auto [x, y, z, w] = q;
+  const double s = 2 / (x * x + y * y + z * z + w * w);
+  const double values[] = {
+      1 - s * (y * y + z * z), s * (x * y - z * w),     s * (x * z + y * w),
+      s * (x * y + z * w),     1 - s * (x * x + z * z), s * (y * z - x * w),
+      s * (x * z - y * w),     s * (y * z + x * w),     1 - s * (x * x + y * y)};
+  std::copy(values, values + 9, m);
+}
+
+inline double determinant(const float* m) {
+  return m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) +
+         m[2] * (m[3] * m[7] - m[4] * m[6]);
+}
+
+}  // namespace xrpose
