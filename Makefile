@@ -31,7 +31,7 @@ setup-training: .venv-training/ready
 lint: setup setup-training
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/lint-imports
+	$(TRAINING)/lint-imports
 	$(TRAINING)/mypy
 
 .venv-training/keras-ready: .venv-training/ready

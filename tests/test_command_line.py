@@ -129,3 +129,11 @@ def test_ber_prints_a_table_and_writes_its_curves(command, tmp_path):
     assert len(rows) == 3 * 2 * 2
     assert all(float(row["low"]) <= float(row["ber"]) <= float(row["high"]) for row in rows)
     assert Image.open(tmp_path / "o" / "ber.png").width > 600
+
+
+def test_the_doctor_passes_this_install_and_names_a_broken_one(command, tmp_path, monkeypatch):
+    assert command("doctor").returncode == 0
+    (tmp_path / "onnxruntime.py").write_text("raise ImportError('a broken wheel')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = command("doctor")
+    assert result.returncode == 1 and "BROKEN   models: a broken wheel" in result.stdout

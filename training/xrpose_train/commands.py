@@ -117,7 +117,7 @@ def _train_mlp(options: Namespace, clips: list[data.Clip], source: str) -> None:
 
 
 def _train_geometric(options: Namespace, clips: list[data.Clip], source: str) -> None:
-    examples, steps = data.training_windows(clips, options.seed), options.steps or 2500
+    examples, steps = data.training_windows(clips, options.seed), options.steps or 4000
     with _run(options, examples.starts) as run:
         model = geometric.train_geometric(examples, steps, options.batch or 32, run)
     imu = torch.tensor(examples.imu[examples.starts[0] :][:20]).reshape(4, 5, -1)

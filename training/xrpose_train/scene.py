@@ -96,7 +96,7 @@ class Scene:
             for values in (delay, paths.doppler.numpy())
         )
         gain = np.take_along_axis(gain, strongest[:, None], 2)
-        return ChannelBank(gain, delay, doppler)[used.any(axis=1)]
+        return ChannelBank(gain, delay, doppler)[np.flatnonzero(used.any(axis=1))]
 
     def render(self, position: np.ndarray, png: Path) -> None:
         """Draw the scene from above and aside, with the paths to a user at `position`."""

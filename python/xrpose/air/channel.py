@@ -82,7 +82,7 @@ class SampleChannel:
             own = self._offset_rng.uniform(-1, 1) * self.impairments.offset_spread
             self._offsets[user] = self.impairments.carrier_offset + own
         if user not in self._users or time - self._users[user][1] >= self._hold:
-            self._users[user] = Paths(self.bank, self._draws.integers(len(self.bank))), time
+            self._users[user] = Paths(self.bank, int(self._draws.integers(len(self.bank)))), time
         self._paths, drawn = self._users[user]
         self._paths.start(time - drawn)
         self._offset = self._offsets[user]

@@ -24,7 +24,7 @@ class PatternCounter:
     def count(self, llr: np.ndarray, snr_db: Sequence[float]) -> None:
         """Take in slots' LLRs [n, slot_bits] and their SNR [n]."""
         errors = np.count_nonzero((llr > 0) != self._pattern, axis=1)
-        for row in np.flatnonzero(errors < _MOST_ERRORS * len(self._pattern)):
+        for row in np.flatnonzero(errors < _MOST_ERRORS * len(self._pattern)).tolist():
             totals = self._by_snr.setdefault(round(snr_db[row]), [0, 0])
             totals[:] = totals[0] + 1, totals[1] + int(errors[row])
             self.bursts += 1

@@ -39,7 +39,7 @@ class Synchronizer:
     @property
     def preambles(self) -> int:
         """How many repetitions it has seen, this waveform's or not."""
-        return int(self._kernel.repetitions)
+        return self._kernel.repetitions
 
     def __call__(self, streams: Sequence[np.ndarray] | np.ndarray) -> Bursts | None:
         """`streams`: equally many new samples for each antenna."""

@@ -38,7 +38,7 @@ PREAMBLE_SPECTRUM = _preamble_spectrum()
 ONE_PERIOD = fft.ifft(fft.ifftshift(PREAMBLE_SPECTRUM), norm="ortho").astype(np.complex64)
 _PREAMBLE = np.tile(ONE_PERIOD, PERIODS) * AMPLITUDE
 # Alternating signs move subcarrier 64 to DC.
-_CENTRED = np.resize(np.complex64([AMPLITUDE, -AMPLITUDE]), SYMBOL)
+_CENTRED = np.resize(np.array([AMPLITUDE, -AMPLITUDE], np.complex64), SYMBOL)
 
 
 def modulate(slots: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def render(
         np.copyto(depth[rows, columns], surface, where=nearer)
         np.copyto(shade[rows, columns], lit, where=nearer)
     floor = 1 - 0.16 * np.exp(-((x / 0.45) ** 2)) * np.exp(-((y[:, None] / 0.09) ** 2))
-    image = (floor[..., None] * np.float32(BACKGROUND)).astype(np.uint8)
+    image = (floor[..., None] * np.array(BACKGROUND, np.float32)).astype(np.uint8)
     body = depth > -np.inf
     image[body] = shade[body, None] * colour
     return image

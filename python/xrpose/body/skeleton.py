@@ -99,8 +99,7 @@ def to_poses(rotations: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """Global rotations [n, 24, 3, 3] and the root's translation [n, 3] to poses [n, 75]."""
     from xrpose import _kernels
 
-    poses: np.ndarray = _kernels.to_poses(rotations, PARENTS, translation)
-    return poses
+    return _kernels.to_poses(rotations, PARENTS, translation)
 
 
 def joint_positions(

@@ -2,12 +2,13 @@
 
 import pickle
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from xrpose.errors import InputError
-from xrpose.formats.files import StrPath
+from xrpose.formats.files import MAX_ARCHIVE_BYTES, StrPath
 
 _ARRAY = np.zeros(1)
 # Taken from NumPy's own pickling, since the modules that hold them have moved between versions.
@@ -45,6 +46,8 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 def read_pickle(path: StrPath, inert: Collection[str] = ()) -> Any:
     """Lists, dicts, numbers, text and arrays, and the `inert` packages' objects as `Record`s."""
+    if Path(path).stat().st_size > MAX_ARCHIVE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB")
     with open(path, "rb") as file:
         unpickler = _ArrayUnpickler(file, encoding="latin1")
         unpickler.inert = inert

@@ -36,7 +36,7 @@ def split(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def present(frames: np.ndarray) -> np.ndarray:
     """Which sensors, bool [n, 17], have all their values."""
     orientations, accelerations = split(np.isfinite(frames))
-    return orientations.all(axis=(2, 3)) & accelerations.all(axis=2)
+    return np.logical_and(orientations.all(axis=(2, 3)), accelerations.all(axis=2))
 
 
 def mark_absent(frames: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ class Quantizer:
         """Frames [n, 204] to bits, uint8 [n, slot_bits]."""
         present = frame.present(frames)
         values = np.where(present[:, SENSOR_OF_VALUE], frames, 0)
-        self.clipped += np.count_nonzero(abs(frame.split(values)[1]) > ACCELERATION_FULL_SCALE)
+        self.clipped += int((abs(frame.split(values)[1]) > ACCELERATION_FULL_SCALE).sum())
         levels = np.rint((values.clip(-FULL_SCALE, FULL_SCALE) + FULL_SCALE) / self._step)
         words = np.unpackbits(levels.astype(">u2", order="C")[..., None].view(np.uint8), axis=2)
         payload = words[..., -self.bits :].reshape(len(frames), self.payload_bits)

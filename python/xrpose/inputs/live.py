@@ -5,7 +5,7 @@ import socket
 import struct
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -21,7 +21,6 @@ from xrpose.inputs.mvn import Mvn
 from xrpose.inputs.slimevr import SlimeVr
 
 COUNTDOWN_SECONDS = (5.0, 7.0)
-PROTOCOLS = {"mvn": Mvn, "slimevr": SlimeVr}
 
 
 class Suit(Protocol):
@@ -34,6 +33,9 @@ class Suit(Protocol):
 
     def receive(self, datagram: bytes, sender: Address, now: float) -> list[bytes]:
         """Take in a datagram, and give the replies to its sender."""
+
+
+PROTOCOLS: dict[str, Callable[[Mapping[str, object]], Suit]] = {"mvn": Mvn, "slimevr": SlimeVr}
 
 
 def is_live(source: object) -> bool:

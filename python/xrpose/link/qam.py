@@ -56,7 +56,7 @@ class Qam:
         return xp.concatenate(pairs, -1)
 
     def _amplitudes(self, bits: Array) -> Array:
-        signs = 1 - bits * beside(bits, np.float32([2]))
+        signs = 1 - bits * beside(bits, np.array([2], np.float32))
         depth = signs.shape[-1]
         amplitude = signs[..., -1]
         for bit in range(depth - 2, -1, -1):

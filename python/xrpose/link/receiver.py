@@ -147,7 +147,7 @@ def receivers_for(
     for grid in grids:
         for name in dict.fromkeys(names or (default_receiver(grid), *CLASSICAL)):
             label = None if name in NETWORKS + CLASSICAL else _grid_label(name)
-            if label == str(grid) or label not in map(str, grids):
+            if label == str(grid) or label not in [str(each) for each in grids]:
                 receivers.append(Receiver(name, grid, provider=provider))
                 receivers[-1].require_antennas(antennas)
     return receivers

@@ -72,15 +72,15 @@ def write_strips(
     header = ["link", *(f"frame_{number}_deg" for number in range(len(unharmed)))]
     write_csv(stem.with_suffix(".csv"), [header, *([k, *v.tolist()] for k, v in errors.items())])
     size = (8.4, 1.45 * len(rows))
-    figure = Figure(figsize=size, layout="constrained", facecolor=np.divide(BACKGROUND, 255))
+    figure = Figure(figsize=size, layout="constrained", facecolor="#" + bytes(BACKGROUND).hex())
     for axes, (label, poses) in zip(figure.subplots(len(rows)), rows.items(), strict=True):
         colour = RECEIVED if label in errors else SENT
-        bodies = [portrait(pose, _PORTRAIT_HEIGHT, colour) for pose in poses]
+        bodies = [np.asarray(portrait(pose, _PORTRAIT_HEIGHT, colour)) for pose in poses]
         axes.imshow(np.hstack(bodies))
         axes.axis("off")
         axes.text(0, 0.5, label, ha="right", transform=axes.transAxes, parse_math=False)
         for column, error in enumerate(errors.get(label, ())):
-            at = (column + 0.8) * bodies[0].width, 0.85 * _PORTRAIT_HEIGHT
+            at = (column + 0.8) * bodies[0].shape[1], 0.85 * _PORTRAIT_HEIGHT
             axes.text(*at, f"{error:.1f}°", color="#c0392b" if error > 1 else "#777", size=9)
     save(figure, stem.with_suffix(".png"))
     return {label: float(values.mean()) for label, values in errors.items()}

@@ -100,7 +100,7 @@ def _write_strips(study: Study, folder: Path) -> dict[str, float]:
         "fig08-bodies": [(rx, -3) for rx in study.receivers],
         "fig09-bodies": [(rx, ebno) for rx in one_pilot for ebno in (EBNO_DB, -3)],
     }
-    sample, errors = pictures.liveliest(study.motion), {}
+    sample, errors = pictures.liveliest(study.motion), dict[str, float]()
     for name, links in strips.items():
         errors |= pictures.write_strips(folder / name, sample, links, study.bank, study.seed)
     return errors

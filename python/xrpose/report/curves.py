@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,7 +15,10 @@ from xrpose.link.ber import Curve
 BER_TARGETS = (1e-3, 1e-4)
 _COLOURS = {"perfect": "#222222", "ls": "#2a9d5c", "resnet": "#2b6cc4", "fast": "#e07b1f"}
 _OTHER_COLOURS = ("#c0392b", "#8e44ad", "#17a2b8", "#8c6d31", "#d63384")
-_STYLES = {"2P": {"linestyle": "-", "marker": "o"}, "1P": {"linestyle": "--", "marker": "x"}}
+_STYLES: dict[str, dict[str, Any]] = {
+    "2P": {"linestyle": "-", "marker": "o"},
+    "1P": {"linestyle": "--", "marker": "x"},
+}
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,8 @@ def _plot(stem: Path, lines: Sequence[Line], x_label: str, y_label: str) -> None
         label = f"{Path(line.receiver).name}, {line.pilots}".replace("$", r"\$").lstrip("_")
         seen, style = line.y > 0, _STYLES[line.pilots]
         axes.plot(line.x[seen], line.y[seen], color=colour, label=label, markersize=4, **style)
-        axes.fill_between(line.x, *line.interval, where=seen, color=colour, alpha=0.1, linewidth=0)
+        low, high = line.interval
+        axes.fill_between(line.x, low, high, where=seen, color=colour, alpha=0.1, linewidth=0)
     axes.grid(alpha=0.3)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     save(figure, stem.with_suffix(".png"))

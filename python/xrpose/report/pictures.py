@@ -29,7 +29,7 @@ def write_gif(path: StrPath, bodies: Mapping[str, Track]) -> None:
         halves = list(map(portrait, poses, [_GIF_HEIGHT] * len(poses), colours))
         for half, label in zip(halves, bodies, strict=True):
             ImageDraw.Draw(half).text((half.width / 2, 2), label, "#333", font, "ma")
-        frames.append(Image.fromarray(np.hstack(halves)))
+        frames.append(Image.fromarray(np.hstack([np.asarray(half) for half in halves])))
     # One palette for all frames keeps the background still and the file small.
     palette = frames[0].quantize(64, Image.Quantize.MAXCOVERAGE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

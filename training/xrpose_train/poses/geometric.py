@@ -51,8 +51,9 @@ class Geometric(nn.Module):
         self.memory = nn.GRU(WIDTH, STATE)
         self.think = nn.Sequential(nn.Dropout(0.1), nn.Linear(WIDTH + STATE, WIDTH), nn.ReLU())
         self.write = nn.Linear(WIDTH, 24 * 12 + 8)
-        nn.init.zeros_(self.write.weight)
-        nn.init.zeros_(self.write.bias)
+        self.trim = nn.Linear(9 * len(SENSORS), 24 * 6)
+        for parameter in (*self.write.parameters(), *self.trim.parameters()):
+            nn.init.zeros_(parameter)
 
     def forward(self, imu: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         people, time = imu.shape[:2]
@@ -62,9 +63,10 @@ class Geometric(nn.Module):
         sensors = flat[:, :ORIENTATION_VALUES].reshape(-1, len(SENSORS), 3, 3)
         pelvis = sensors[:, PELVIS]
         accelerations = flat[:, ORIENTATION_VALUES:].reshape(-1, len(SENSORS), 3)
+        bends = sensors.index_select(1, self.inner).mT @ sensors
         features = [
             sensors.mT.reshape(-1, 3 * len(SENSORS), 3) @ pelvis,
-            sensors.index_select(1, self.inner).mT @ sensors,
+            bends,
             sensors[:, :, 1],  # Where each feels gravity.
             torch.tanh(accelerations @ pelvis / 15) * 2,
             present,
@@ -80,10 +82,14 @@ class Geometric(nn.Module):
         nearest = (sensors.flatten(2).mT @ weights / (present @ weights)[:, None]).reshape(
             -1, 3, 3, 24
         )
-        # Corrections to two axes of each joint, in its own frame and in the pelvis's. A joint that
-        # has its own sensor moves only a little from it. Joints are the last axis, for speed.
-        freedom = (0.5 - 0.485 * (present @ self.own))[:, None, None, None]
-        own_frame, body_frame = (said[:, :288].reshape(-1, 2, 3, 2, 24) * freedom).unbind(1)
+        # Corrections to two axes of each joint, in its own frame and in the pelvis's. Joints are
+        # the last axis, for speed.
+        sensed = (present @ self.own)[:, None, None]
+        own_frame, body_frame = (said[:, :288].reshape(-1, 2, 3, 2, 24) * (0.5 - sensed[:, None] / 2)).unbind(1)
+        # A joint that has its own sensor is only trimmed: a slight bend that a hinge cannot make
+        # shows a sensor that sits askew.
+        trims = self.trim(torch.tanh(8 * bends.flatten(1))).reshape(-1, 3, 2, 24)
+        own_frame = own_frame + trims * (0.03 * sensed)
         axes = nearest[:, :, :2] + (nearest[:, :, :, None] * own_frame[:, None]).sum(2)
         x, y = (axes + (pelvis @ body_frame.flatten(2)).reshape(-1, 3, 2, 24)).unbind(2)
         x = _unit(x)
@@ -187,7 +193,7 @@ def _as_worn(imu: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     accelerations = accelerations * (chance(1, 1, 1) > 0.1)  # Some suits send none.
 
     kind, some = chance(1, 1), chance(1, sensors) < chance(1, 1)
-    worn = torch.where(kind < 0.7, torch.tensor(USUAL_SIX, device=imu.device) | (kind < 0.3), some)
+    worn = torch.where(kind < 0.77, torch.tensor(USUAL_SIX, device=imu.device) | (kind < 0.32), some)
     dropout = torch.arange(WINDOW, device=imu.device)[:, None] > WINDOW * 20 * chance(1, sensors)
     worn = worn & ~(dropout & (chance(1, 1) < 0.3))
     worn[..., PELVIS] = True

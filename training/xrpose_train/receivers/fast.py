@@ -134,13 +134,12 @@ class Stage(nn.Module):
         # At first a coefficient passes by half where its power is twice that of its noise.
         threshold = np.log(2 * (fit**2).sum(1) + 1e-3).repeat(DELAYS)
         self.own_power = nn.Parameter(torch.full((TERMS * DELAYS,), 1.5))
-        self.context = nn.Sequential(
-            nn.Linear(TERMS * DELAYS, 48), nn.ReLU(), nn.Linear(48, TERMS * DELAYS)
-        )
+        gather, decide = nn.Linear(TERMS * DELAYS, 48), nn.Linear(48, TERMS * DELAYS)
+        self.context = nn.Sequential(gather, nn.ReLU(), decide)
         with torch.no_grad():
-            self.context[0].weight *= 0.3
-            self.context[2].weight.zero_()
-            self.context[2].bias.copy_(torch.tensor(-1.5 * threshold))
+            gather.weight.mul_(0.3)
+            decide.weight.zero_()
+            decide.bias.copy_(torch.tensor(-1.5 * threshold))
         self.momentum = nn.Parameter(torch.zeros(TERMS, 1, 1))
         self.confidence = nn.Parameter(torch.full((SYMBOLS, 1), 1.0))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from xrpose import InputError, __version__
 from xrpose.command import Parser, add_cluster, add_grid, add_seed, execute, positive, whole_number
+from xrpose.errors import one_line
 
 RECEIVERS = "fast, resnet, ls, perfect, or an ONNX file"
 
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _rx(command("rx", "receive motion from a USRP or a SigMF recording"))
     _ber(command("ber", "measure bit error rate against Eb/N0"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
+    command("doctor", "check the install, and name the mend for what is wrong")
     grc = command("grc", "open GNU Radio Companion with these blocks")
     grc.add_argument("flowgraphs", nargs="*", metavar="FLOWGRAPH", help=".grc files to open")
     return execute(parser, arguments)
@@ -35,9 +37,7 @@ def _start(name: str, options: argparse.Namespace) -> int | None:
     try:
         module = importlib.import_module(f"gnuradio.xrpose.apps.{name}")
     except ImportError as error:
-        if error.name not in ("gnuradio", "pmt"):
-            raise
-        raise InputError("this Python has no GNU Radio 3.10; `make setup` builds one") from None
+        raise InputError(f"{one_line(error)}; `xrpose doctor` names the mend") from None
     status: int | None = module.main(options)
     return status
 

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+PACKET_VERSION: int
+
+class Synchronizer:
+    repetitions: int
+    def __init__(self, antennas: int, period: np.ndarray, tapered: np.ndarray, /) -> None: ...
+    def push(self, streams: list[np.ndarray], /) -> Sequence[np.ndarray]: ...
+
+class RootTracker:
+    def __init__(self, feet: np.ndarray, spheres: np.ndarray, radii: np.ndarray, /) -> None: ...
+    def follow(self, rotations: np.ndarray, cues: np.ndarray, /) -> np.ndarray: ...
+
+def encode_packets(
+    frames: np.ndarray, users: ArrayLike, numbers: ArrayLike, /
+) -> tuple[np.ndarray, int]: ...
+def decode_packets(bits: np.ndarray, /) -> tuple[np.ndarray, list[tuple[int, int, int]]]: ...
+def to_poses(
+    rotations: np.ndarray, parents: Sequence[int], translation: np.ndarray, /
+) -> np.ndarray: ...
