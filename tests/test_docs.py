@@ -13,7 +13,9 @@ SNIPPETS = [
     pytest.param(language, code, id=f"{page.stem}-{index}")
     for page in PAGES
     if page.stem != "bring-your-own"
-    for index, (language, code) in enumerate(re.findall(r"(?s)```(sh|python)\n(.*?)```", page.read_text()))
+    for index, (language, code) in enumerate(
+        re.findall(r"(?s)```(sh|python)\n(.*?)```", page.read_text())
+    )
 ]
 
 

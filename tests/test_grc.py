@@ -109,7 +109,7 @@ def test_the_usrp_examples_run_on_the_simulated_device(compiled, usrp, tmp_path)
     assert "neither has a default" in run("usrp_transmit", [])[0].stderr
     _, sent = run("usrp_transmit", [], "--tx-gain", 10)
     for name, options in (("usrp_receive", []), ("usrp_loopback", ["--tx-gain", 10])):
-        run(name, np.r_[sent, np.zeros(400_000)], "--out", name, *options)
+        run(name, np.r_[sent, np.zeros(1_500_000)], "--out", name, *options)
         assert len(np.load(tmp_path / name / "poses.npz")["poses"]) == 30
 
 

@@ -1,7 +1,11 @@
 import pytest
+import torch
 
 from xrpose import ChannelBank
 from xrpose_train.cli import main
+
+# On a busy machine, PyTorch's spinning threads make these small runs many times slower.
+torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ def test_the_bring_your_own_page_runs_as_written(tmp_path):
     result = subprocess.run(
         ["sh", "-ec", "".join(re.findall(r"(?s)```sh\n(.*?)```", page))],
         cwd=tmp_path,
-        env={**os.environ, "PATH": path, "HOME": str(tmp_path)},
+        env={**os.environ, "PATH": path, "HOME": str(tmp_path), "OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
     )

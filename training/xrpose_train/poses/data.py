@@ -96,7 +96,7 @@ def training_pairs(clips: Iterable[Clip], seed: int) -> tuple[np.ndarray, np.nda
 def exaggerated(poses: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The motion with other ranges and stances, so that a model learns anatomy and not habits.
 
-    Knees and elbows stay hinges. Its root stays at zero, since its feet no longer fit the floor.
+    Knees and elbows stay hinges.
     """
     turns = poses[:, :72].reshape(-1, 24, 3).copy()
     turns[:, _LIMBS] *= rng.uniform(0.7, 1.45, (len(_LIMBS), 1))
@@ -104,7 +104,7 @@ def exaggerated(poses: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     local[:, _BALLS] = (
         skeleton.to_matrices(rng.normal(0, 0.25, (len(_BALLS), 3))) @ local[:, _BALLS]
     )
-    return np.hstack([skeleton.to_axis_angles(local).reshape(-1, 72), 0 * poses[:, 72:]])
+    return np.hstack([skeleton.to_axis_angles(local).reshape(-1, 72), poses[:, 72:]])
 
 
 def _variants(clip: Clip, rng: np.random.Generator) -> Iterator[Clip]:
@@ -112,14 +112,18 @@ def _variants(clip: Clip, rng: np.random.Generator) -> Iterator[Clip]:
     tempo = FRAME_RATE * rng.uniform(0.75, 1.3)
     poses = np.vstack(list(resample([mirrored(clip.poses)], tempo)))
     yield Clip(virtual_imus(poses), poses)
-    for whole in (clip.poses[::-1], poses):
-        for piece in np.array_split(whole, max(len(whole) // (2 * WINDOW), 1)):
-            changed = exaggerated(piece, rng)
-            yield Clip(virtual_imus(changed + piece * (np.arange(75) >= 72)), changed)
+    yield _unrooted(clip.poses[::-1])
+    for piece in np.array_split(poses, max(len(poses) // (2 * WINDOW), 1)):
+        yield _unrooted(exaggerated(piece, rng))
+
+
+def _unrooted(poses: np.ndarray) -> Clip:
+    """For motion whose feet do not walk as real ones do, and so must not teach the root."""
+    return Clip(virtual_imus(poses), poses * (np.arange(75) < 72))
 
 
 def training_windows(clips: Iterable[Clip], seed: int) -> Examples:
-    """Each clip as it is, mirrored at another tempo, and twice `exaggerated`."""
+    """Each clip as it is, mirrored at another tempo, backwards, and `exaggerated`."""
     rng, parts, starts, total = np.random.default_rng(seed), [], [], 0
     for clip in clips:
         for imu, poses in _variants(clip, rng):

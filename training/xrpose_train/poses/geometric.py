@@ -47,9 +47,15 @@ class Geometric(nn.Module):
         self.register_buffer("own", (torch.tensor(steps) == 0).float().T.contiguous())
         # A joint starts from the sensors nearest to it along the skeleton.
         self.nearness = nn.Parameter(-(2.0 * torch.tensor(steps) + 9 * (1 - self.own.T)).flatten())
-        self.read = nn.Sequential(nn.Linear(25 * len(SENSORS), WIDTH), nn.ReLU())
+        self.read = nn.Sequential(nn.Linear(28 * len(SENSORS), WIDTH), nn.ReLU())
         self.memory = nn.GRU(WIDTH, STATE)
-        self.think = nn.Sequential(nn.Dropout(0.1), nn.Linear(WIDTH + STATE, WIDTH), nn.ReLU())
+        self.think = nn.Sequential(
+            nn.Dropout(0.1),
+            nn.Linear(WIDTH + STATE, WIDTH),
+            nn.SiLU(),
+            nn.Linear(WIDTH, WIDTH),
+            nn.SiLU(),
+        )
         self.write = nn.Linear(WIDTH, 24 * 12 + 8)
         self.trim = nn.Linear(9 * len(SENSORS), 24 * 6)
         for parameter in (*self.write.parameters(), *self.trim.parameters()):
@@ -64,11 +70,13 @@ class Geometric(nn.Module):
         pelvis = sensors[:, PELVIS]
         accelerations = flat[:, ORIENTATION_VALUES:].reshape(-1, len(SENSORS), 3)
         bends = sensors.index_select(1, self.inner).mT @ sensors
+        against_pelvis = (accelerations - accelerations[:, PELVIS, None]) * present[..., None]
         features = [
             sensors.mT.reshape(-1, 3 * len(SENSORS), 3) @ pelvis,
             bends,
             sensors[:, :, 1],  # Where each feels gravity.
             torch.tanh(accelerations @ pelvis / 15) * 2,
+            torch.tanh(against_pelvis @ pelvis / 3),
             present,
         ]
         seen = self.read(torch.cat([each.flatten(1) for each in features], 1))
@@ -85,7 +93,9 @@ class Geometric(nn.Module):
         # Corrections to two axes of each joint, in its own frame and in the pelvis's. Joints are
         # the last axis, for speed.
         sensed = (present @ self.own)[:, None, None]
-        own_frame, body_frame = (said[:, :288].reshape(-1, 2, 3, 2, 24) * (0.5 - sensed[:, None] / 2)).unbind(1)
+        own_frame, body_frame = (
+            said[:, :288].reshape(-1, 2, 3, 2, 24) * (0.5 - sensed[:, None] / 2)
+        ).unbind(1)
         # A joint that has its own sensor is only trimmed: a slight bend that a hinge cannot make
         # shows a sensor that sits askew.
         trims = self.trim(torch.tanh(8 * bends.flatten(1))).reshape(-1, 3, 2, 24)
@@ -159,7 +169,7 @@ def train_geometric(examples: Examples, steps: int, batch: int, run: Run) -> Geo
         )
         return turn + 0.5 * jitter + (0.04 * travel + 0.01 * planted) / known.numel()
 
-    run.fit(model, loss_at, Soap(model.parameters(), 3e-3, 0.1), steps, warm_cosine, 1.0)
+    run.fit(model, loss_at, Soap(model.parameters(), 4e-3, 0.3), steps, warm_cosine, 1.0)
     return model
 
 
@@ -193,7 +203,7 @@ def _as_worn(imu: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     accelerations = accelerations * (chance(1, 1, 1) > 0.1)  # Some suits send none.
 
     kind, some = chance(1, 1), chance(1, sensors) < chance(1, 1)
-    worn = torch.where(kind < 0.77, torch.tensor(USUAL_SIX, device=imu.device) | (kind < 0.32), some)
+    worn = torch.where(kind < 0.82, torch.tensor(USUAL_SIX, device=imu.device) | (kind < 0.2), some)
     dropout = torch.arange(WINDOW, device=imu.device)[:, None] > WINDOW * 20 * chance(1, sensors)
     worn = worn & ~(dropout & (chance(1, 1) < 0.3))
     worn[..., PELVIS] = True

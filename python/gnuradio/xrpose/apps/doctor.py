@@ -58,6 +58,7 @@ def _blas() -> str:
 def _companion() -> str:
     if not (shutil.which("gnuradio-companion") and any(BLOCKS.glob("*.block.yml"))):
         raise FileNotFoundError("gnuradio-companion or the block definitions are missing")
+    importlib.import_module("gi").require_version("Gtk", "3.0")
     return f"`xrpose grc` adds {BLOCKS}"
 
 
@@ -79,7 +80,7 @@ CHECKS = (
     ),
     Check("models", _models, _REINSTALL),
     Check("BLAS", _blas, "install OpenBLAS (Debian: libopenblas0)", needed=False),
-    Check("GRC", _companion, "install GNU Radio with its Companion", needed=False),
+    Check("GRC", _companion, "install it and GTK 3 (Debian: gir1.2-gtk-3.0)", needed=False),
     Check("Qt", _imports("PyQt5.QtWidgets"), "install PyQt5 for the Qt examples", needed=False),
     Check("UHD", _imports("gnuradio.uhd"), "install gr-uhd for --usrp", needed=False),
     Check("viewer", _imports("viser"), "pip install viser, for --view", needed=False),

@@ -90,7 +90,8 @@ class Reception(Flowgraph):
             if self.samples > samples:
                 samples, since = self.samples, time.monotonic()
             elif self.options.duration and time.monotonic() - since > STALL_SECONDS:
-                print("xrpose: the samples stopped coming", file=sys.stderr)
+                if samples < round(self.options.duration * SAMPLE_RATE):
+                    print("xrpose: the samples stopped coming", file=sys.stderr)
                 self.stop()
 
     def _limited(self, stream: object) -> object:
