@@ -37,7 +37,7 @@ def coding(_: Path) -> None:
 
 def sensitivity(folder: Path) -> None:
     """Steps up from where frames are surely lost, until no more than one in a hundred is."""
-    for antennas, ebno in ((16, -12), (2, -2), (1, 2)):
+    for antennas, ebno in ((16, -12), (2, -4), (1, -1)):
         shares, lost = [], 1.0
         while lost > 0.01:
             options = ["--antennas", antennas, "--ebno", ebno, "--duration", 30, *CHANNELS]

@@ -109,6 +109,23 @@ def test_a_calibration_that_cannot_be_right_is_refused(tmp_path, gravity, how, m
         load_motion(write_exports(tmp_path, gravity), how)
 
 
+@pytest.mark.parametrize(
+    ("counter", "message"),
+    [
+        (r"\1.\2", "whole numbers"),
+        ("6.55E+04", "whole numbers"),
+        (r"\1,\2", "decimals or thousands"),
+    ],
+)
+def test_a_counter_that_a_spreadsheet_mangled_is_refused(tmp_path, counter, message):
+    path = write_exports(tmp_path) / "take_head.csv"
+    path.write_text(
+        re.sub(r"(?m)^(\d\d)(\d{3})", counter, "\n".join(path.read_text().split("\n")[:30]))
+    )
+    with pytest.raises(InputError, match=message):
+        load_motion(tmp_path, "tpose")
+
+
 def test_17_real_sensors_cross_the_link_as_an_upright_person(command, data, tmp_path):
     command("run", data / "imu/awinda17", "--calibrate", "npose@1:5", "--antennas", 2, "--ebno", 10)
     joints = positions(load_poses(tmp_path / "out" / "motion.bvh")[:])

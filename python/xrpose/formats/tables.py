@@ -75,12 +75,9 @@ class Table:
         try:
             return np.loadtxt(rows, delimiter=separator, usecols=columns, ndmin=2, comments=None)
         except ValueError:  # Quotes, empty cells or decimal commas: the slow way.
-            cells = (self._row(at, row, columns) for at, row in self._rows.items())
-            return np.array([[self._number(at, cell) for cell in row] for at, row in cells])
-
-    def texts(self, name: str) -> list[str]:
-        column = self._column(name)
-        return [self._row(at, row, [column])[1][0].strip() for at, row in self._rows.items()]
+            cells = dict(self._row(at, row, columns) for at, row in self._rows.items())
+            self._require_clear_commas(cells)
+            return np.array([[self._number(at, cell) for cell in row] for at, row in cells.items()])
 
     def _column(self, name: str) -> int:
         if self.names.count(name) > 1:
@@ -98,12 +95,16 @@ class Table:
             raise InputError(f"{self.path}: line {number} is cut off")
         return number, [cells[column] for column in columns]
 
-    def _number(self, line: int, cell: str) -> float:
-        if re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", cell):
+    def _require_clear_commas(self, cells: dict[int, list[str]]) -> None:
+        """1,234 is a decimal only if other cells have commas that cannot group thousands."""
+        commas = [(at, cell.strip()) for at, row in cells.items() for cell in row if "," in cell]
+        if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas):
             raise InputError(
-                f"{self.path}: line {line}: the comma in {cell.strip()} may mark decimals or "
-                "thousands; save numbers with a decimal point and no grouping"
+                "{}: line {}: the comma in {} may mark decimals or thousands; save numbers with "
+                "a decimal point and no grouping".format(self.path, *commas[0])
             )
+
+    def _number(self, line: int, cell: str) -> float:
         try:
             return float(cell.replace(",", ".").strip() or "nan")
         except ValueError:

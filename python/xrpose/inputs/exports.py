@@ -113,6 +113,8 @@ def _read_sensor(path: Path) -> tuple[Timed, float]:
     else:
         accelerations = np.zeros((len(ticks), 3))
     timed = np.isfinite(ticks)
+    if (ticks[timed] % 1).any() or len(np.unique(ticks[timed])) < min(timed.sum(), modulus) / 2:
+        raise InputError(f"{path}: its counter was rounded or grouped; save it as whole numbers")
     ticks, first = np.unique(np.unwrap(ticks[timed], period=modulus), return_index=True)
     if not len(ticks):
         raise InputError(f"{path}: no row has a time")

@@ -23,8 +23,8 @@ WIDTH = 224
 WINDOW = 48
 PELVIS = SENSORS.index("pelvis")
 USUAL_SIX = [name in ("pelvis", "head") or name.endswith(("forearm", "shin")) for name in SENSORS]
-_COLLARS = [JOINT["left_collar"], JOINT["right_collar"]]
-_SHOULDERS = [SENSORS.index("left_shoulder"), SENSORS.index("right_shoulder")]
+_CARRIERS = SENSOR_JOINTS.tolist()
+_PLAY_DEG = {"shoulder": 9, "forearm": 6, "hand": 10, "shin": 3, "foot": 4}
 
 
 def _ancestors(joint: int) -> list[int]:
@@ -39,7 +39,7 @@ class Geometric(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        joints = SENSOR_JOINTS.tolist()
+        joints = _CARRIERS
         inner = [next((a for a in _ancestors(j)[1:] if a in joints), 0) for j in joints]
         own = [j if j < JOINT["left_hand"] else PARENTS[j] for j in range(24)]
         steps = [[len(set(_ancestors(j)) ^ set(_ancestors(s))) for s in joints] for j in own]
@@ -58,8 +58,10 @@ class Geometric(nn.Module):
         )
         self.write = nn.Linear(WIDTH, 24 * 12 + 8)
         self.trim = nn.Linear(9 * len(SENSORS), 24 * 6)
-        for parameter in (*self.write.parameters(), *self.trim.parameters()):
-            nn.init.zeros_(parameter)
+        self.gate = nn.Linear(9 * len(SENSORS), 1)
+        for layer in (self.write, self.trim, self.gate):
+            nn.init.zeros_(layer.weight)
+            nn.init.zeros_(layer.bias)
 
     def forward(self, imu: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         people, time = imu.shape[:2]
@@ -97,9 +99,10 @@ class Geometric(nn.Module):
             said[:, :288].reshape(-1, 2, 3, 2, 24) * (0.5 - sensed[:, None] / 2)
         ).unbind(1)
         # A joint that has its own sensor is only trimmed: a slight bend that a hinge cannot make
-        # shows a sensor that sits askew.
+        # shows a sensor that sits askew. Larger ones are the person's own, and turn that off.
         trims = self.trim(torch.tanh(8 * bends.flatten(1))).reshape(-1, 3, 2, 24)
-        own_frame = own_frame + trims * (0.03 * sensed)
+        hinged = torch.sigmoid(1 + 4 * self.gate(torch.tanh(5 * bends.flatten(1)) ** 2))
+        own_frame = own_frame + trims * (0.04 * sensed * hinged[..., None, None])
         axes = nearest[:, :, :2] + (nearest[:, :, :, None] * own_frame[:, None]).sum(2)
         x, y = (axes + (pelvis @ body_frame.flatten(2)).reshape(-1, 3, 2, 24)).unbind(2)
         x = _unit(x)
@@ -183,7 +186,7 @@ def random_turns(degrees: Tensor) -> Tensor:
 
 
 def _as_worn(imu: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
-    """Windows as real suits give them: askew, noisy and incomplete, on people who can shrug."""
+    """Windows as real suits give them: askew, noisy and incomplete, on people with real joints."""
     count, sensors = len(imu), len(SENSORS)
 
     def chance(*shape: int) -> Tensor:
@@ -192,10 +195,13 @@ def _as_worn(imu: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     def spread(*degrees: float) -> Tensor:
         return torch.tensor(degrees, dtype=imu.dtype, device=imu.device)
 
-    orientations = imu[..., :ORIENTATION_VALUES].reshape(count, WINDOW, sensors, 3, 3).clone()
-    shrugs = random_turns((chance(1, 1, 1) < 0.3) * spread(4, 10, 15).expand(count, 1, 2, 3))
-    orientations[:, :, _SHOULDERS] @= shrugs
-    truth[:, :, _COLLARS] @= shrugs
+    orientations = imu[..., :ORIENTATION_VALUES].reshape(count, WINDOW, sensors, 3, 3)
+    # Real joints have play that CMU's skeleton lacks: its shoulders never shrug, for one.
+    play = spread(*(_PLAY_DEG.get(name.rpartition("_")[2], 0) for name in SENSORS))[:, None]
+    own_turns = random_turns((chance(1, 1, 1) < 0.3) * play.expand(count, 1, sensors, 3))
+    orientations = orientations @ own_turns
+    truth[:, :, _CARRIERS] @= own_turns
+    truth[:, :, -2:] = truth[:, :, -4:-2]  # The hands follow the wrists.
     askew = (chance(1, 1, 1) * 5 - 1.2).clamp(min=0).expand(count, 1, sensors, 3)
     orientations = orientations @ random_turns(askew)
     accelerations = imu[..., ORIENTATION_VALUES:].reshape(count, WINDOW, sensors, 3)
