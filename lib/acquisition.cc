@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace xrpose {
 namespace {
@@ -57,12 +58,18 @@ VECTORISED std::complex<double> correlation(const Antennas& x) {
 // The correlation is scored against its own scatter, there and in the data that follows. So neither
 // the level, nor a tone, nor a strong neighbour sets the threshold.
 Repetition repetition(const std::complex<double>* correlations) {
-  std::complex<double> total;
-  double power = 0, following = 0;
-  for (int i = 0; i < kLags; i++) total += correlations[i], power += norm(correlations[i]);
-  for (int i = kLags; i < kScored; i++) following += norm(correlations[i]);
-  const double coherent = norm(total) / kLags, scatter = (power - coherent) / (kLags - 1);
-  const double score = coherent / (std::max(following / (kScored - kLags), scatter) + 1e-300);
+  const auto mean_power = [correlations](int start, int count) {
+    double total = 0;
+    for (int i = start; i < start + count; i++) total += norm(correlations[i]);
+    return total / count;
+  };
+  const auto total = std::accumulate(correlations, correlations + kLags, std::complex<double>());
+  const double coherent = norm(total) / kLags;
+  const double scatter = (kLags * mean_power(0, kLags) - coherent) / (kLags - 1);
+  // A preamble in a deep fade is far weaker than its burst's data, but not than the data next to
+  // it.
+  const double data = std::min(mean_power(kLags, kScored - kLags), 2 * mean_power(kLags, kPeriods));
+  const double score = coherent / (std::max(data, scatter) + 1e-300);
   return {score, score > 1 + kLags ? arg(total) / kTurn / kPeriod : 0};
 }
 

@@ -35,7 +35,7 @@ py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
   Antennas pointers;
   for (const auto& stream : streams)
     count_rows(stream, 1, count), pointers.push_back(stream.data());
-  const auto bursts = (py::gil_scoped_release(), sync.push(pointers, count));
+  auto bursts = (py::gil_scoped_release(), sync.push(pointers, count));
   const py::ssize_t found = bursts.size(), size = sync.antennas() * kSymbols * kSubcarriers;
   Array<Sample> windows({int(found), sync.antennas(), kSymbols, kSubcarriers});
   Array<double> noise(found), offsets(found);

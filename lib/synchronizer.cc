@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 namespace xrpose {
 namespace {
@@ -28,6 +27,28 @@ Sample dc_offset(const Sample* x, const std::vector<Sample>& untuned) {
     total += first * untuned[at] * dot(&untuned[at], x + at, kSubcarriers);
   }
   return total / (kSymbols * norm(first) + 1e-3f);
+}
+
+// What the cyclic prefixes say is left of the carrier offset, if they leave no doubt. A channel
+// that passes through a null during the preamble misleads it by a kilohertz or two.
+double missed_offset(const Antennas& x, const std::vector<Sample>& dc, const Sample* turn) {
+  constexpr int kCompared = 16;
+  constexpr double kHarmless = 0.1;  // Radians a symbol, 480 Hz.
+  std::array<Sample, kCompared> prefix, copy;
+  std::complex<double> total;
+  double power = 0;
+  for (size_t a = 0; a < x.size(); a++) {
+    for (int symbol = 0; symbol < kSymbols; symbol++) {
+      const int at = window(symbol) - kCompared, later = at + kSubcarriers;
+      tune(x[a] + at, dc[a], turn + at, kCompared, prefix.data());
+      tune(x[a] + later, dc[a], turn + later, kCompared, copy.data());
+      total += dot(prefix.data(), copy.data(), kCompared);
+      power += dot(copy.data(), copy.data(), kCompared).real();
+    }
+  }
+  const double variance = std::abs(power * power / norm(total) - 1) / (2 * kSymbols * kCompared);
+  const double angle = arg(total);
+  return std::abs(angle) > kHarmless + 4 * std::sqrt(variance) ? angle / kTurn / kSubcarriers : 0;
 }
 
 struct Powers {
@@ -97,16 +118,21 @@ void Synchronizer::examine(int64_t place) {
   recent_.pop_front();
 }
 
-VECTORISED double Synchronizer::cut(const Preamble& burst, Sample* windows) const {
+VECTORISED double Synchronizer::cut(Preamble& burst, Sample* windows) const {
   const Antennas x = at(burst.start);
-  // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
-  const auto turn = tuning(burst.offset + 0.5, kNeeded), untuned = tuning(-burst.offset, kNeeded);
+  const auto untuned = tuning(-burst.offset, kNeeded);
   std::vector<Sample> dc;
+  for (const Sample* samples : x) dc.push_back(dc_offset(samples, untuned));
+  // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
+  auto turn = tuning(burst.offset + 0.5, kNeeded);
+  if (const double missed = missed_offset(x, dc, turn.data())) {
+    burst.offset += missed;
+    turn = tuning(burst.offset + 0.5, kNeeded);
+  }
   std::vector<Powers> measured;
   double least_noise = 0, snr = 0;
-  for (const Sample* samples : x) {
-    dc.push_back(dc_offset(samples, untuned));
-    measured.push_back(powers(samples, dc.back(), turn.data()));
+  for (size_t a = 0; a < x.size(); a++) {
+    measured.push_back(powers(x[a], dc[a], turn.data()));
     least_noise += (0.1 * measured.back().noise + 1e-6 * measured.back().signal) / x.size();
   }
   // Antennas are weighted to equal noise, within reason: one may be dead, or all free of noise.

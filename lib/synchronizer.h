@@ -15,8 +15,8 @@ class Synchronizer {
   // until the next call.
   std::vector<Preamble> push(const Antennas& streams, int64_t count);
   // Writes [antennas, 14, 128] windows whose FFTs are the slot at unit signal power, with DC in the
-  // middle. Returns the noise power.
-  double cut(const Preamble& burst, Sample* windows) const;
+  // middle. Returns the noise power, and may correct the burst's offset.
+  double cut(Preamble& burst, Sample* windows) const;
 
   int antennas() const { return samples_.size(); }
   int64_t repetitions = 0;

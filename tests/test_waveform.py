@@ -116,6 +116,17 @@ def test_a_weak_user_is_found_between_strong_ones():
     assert len(found.y) == 24 and wrong(found) == 0
 
 
+def test_a_burst_that_starts_in_a_deep_fade_is_found():
+    fading = np.pad(BURSTS, ((0, 0), (200, 0))) * np.linspace(0.05, 1.8, BURST + 200)
+    assert len(Synchronizer(1)([fading.ravel()]).y) == 24
+
+
+def test_a_null_in_the_preamble_does_not_mislead_the_tuning():
+    through_null = (np.arange(BURST) - 280 + 350j) / 1400
+    found = Synchronizer(1)([np.pad(BURSTS * through_null, ((0, 0), (200, 0))).ravel()])
+    assert abs(found.carrier_offset).max() < 600 and wrong(found) < 0.01
+
+
 def test_noise_tones_silence_and_nan_hold_next_to_no_bursts():
     noise = complex_noise(np.random.default_rng(0), (1, 1_000_000))[0]
     tone = np.exp(0.3j * np.arange(100_000)) + noise[:100_000] / 10
