@@ -15,8 +15,8 @@ from xrpose.link.ber import Decoder, measure
 from xrpose.paper.plan import stratified
 from xrpose.report.curves import aligned, ber_table
 
-BATCH = 16
-SAMPLE = 64
+BATCH = 8
+SAMPLE = 32
 
 
 def slow_peers(grid: ResourceGrid, train: ChannelBank) -> list[Decoder]:
@@ -30,7 +30,7 @@ def speed(grid: ResourceGrid, bank: ChannelBank, train: ChannelBank) -> list[lis
     receivers += slow_peers(grid, train)
     single, batched = (
         seconds_each({rx.name: functools.partial(rx, y[:n], 0.5) for rx in receivers}, rounds)
-        for n, rounds in ((1, 7), (BATCH, 1))
+        for n, rounds in ((1, 4), (BATCH, 1))
     )
     return [
         [
@@ -68,7 +68,7 @@ def main() -> None:
         print(f"\nSimulated BER on a weighted sample of {len(sample)} of them")
         everyone = quick + [peer for grid in grids for peer in slow_peers(grid, train)]
         everyone.sort(key=lambda receiver: receiver.grid.pilots, reverse=True)
-        curves = measure(everyone, sample, [-5, -3, -1, 1, 3, 7], jobs, weights=weights)
+        curves = measure(everyone, sample, [-5, -3, -1, 1, 3], jobs, weights=weights)
         print(aligned(ber_table(curves)))
 
 

@@ -38,7 +38,7 @@ class SionnaReceiver:
 
     Args:
         estimator: "ls" (nearest pilot), "perfect", or "lmmse" with covariances from `bank`.
-        order: the dimensions that "lmmse" works along, in turn.
+        order: the dimensions that "lmmse" works along, in turn. The default did best of four.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class SionnaReceiver:
         estimator: str,
         grid: ResourceGrid,
         bank: ChannelBank | None = None,
-        order: str = "s-f-t",
+        order: str = "f-s-t",
     ) -> None:
         self.name, self.grid = f"sionna-{estimator}", grid
         layout = sionna_grid(grid)
