@@ -9,6 +9,7 @@ import numpy as np
 from gnuradio import blocks, gr, xrpose
 from threadpoolctl import threadpool_limits
 
+from gnuradio.xrpose.base import enlarge_buffers
 from timing import report_of, seconds_each, shared_file, timed
 from xrpose import Channel, ChannelBank, Receiver, ResourceGrid
 from xrpose.air import packet
@@ -29,7 +30,8 @@ def seconds_as_block(block: gr.sync_block, items: np.ndarray) -> float:
     source = {"f": blocks.vector_source_f, "c": blocks.vector_source_c, "u": blocks.vector_source_b}
     feed = source[items.dtype.kind](items[:2].ravel(), True, items[0].size)
     head = blocks.head(items[0].nbytes, BLOCK_ITEMS)
-    head.set_min_output_buffer(512 if items[0].nbytes < 20_000 else 32)
+    for stock in (feed, head):
+        enlarge_buffers(stock, [(items.dtype.type, items[0].size)])
     graph, size = gr.top_block(), block.output_signature().sizeof_stream_item(0)
     graph.connect(feed, head, block, blocks.null_sink(size))
     start = time.process_time()

@@ -15,9 +15,6 @@ from xrpose.link.bank import ChannelBank
 from xrpose.link.channel import Channel, check_ebno
 from xrpose.link.grid import SLOT_SHAPE, ResourceGrid
 
-# Slots a step: more would leave the CPU's cache.
-_BATCH = 4
-
 
 class _Noisy:
     grid: ResourceGrid
@@ -52,11 +49,8 @@ class ray_traced_channel(_Noisy, Block):
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         slots, noise_var = inputs[0].reshape(-1, *SLOT_SHAPE), self._noise_var
-        for start in range(0, len(slots), _BATCH):
-            results = self._channel(slots[start : start + _BATCH], noise_var)
-            for output, result in zip(outputs, results, strict=False):
-                output[start : start + _BATCH] = result.reshape(len(result), -1)
         count = len(slots)
+        self._channel.fill(slots, noise_var, *(o.reshape(count, -1, *SLOT_SHAPE) for o in outputs))
         tags.write(self, noise_var=[noise_var] * count, snr=[-10 * math.log10(noise_var)] * count)
 
 

@@ -8,6 +8,8 @@ from xrpose.link.bank import ChannelBank
 from xrpose.link.grid import DC, SLOT_SHAPE, SPACING, SUBCARRIERS, SYMBOLS
 
 MAX_EBNO_DB = 200
+# Slots a step: more would leave the CPU's cache.
+_BATCH = 2
 
 _TIMES = (np.arange(SYMBOLS) / SPACING).astype(np.float32)
 _FREQUENCIES = ((np.arange(SUBCARRIERS) - DC) * SPACING).astype(np.float32)
@@ -71,8 +73,20 @@ class Channel:
 
     def __call__(self, x: np.ndarray, noise_var: float) -> tuple[np.ndarray, np.ndarray]:
         """Slots [n, 14, 128] to (y, h), both complex64 [n, antennas, 14, 128]."""
-        h = response_of(self.bank[(self._draws.random(len(x)) * len(self.bank)).astype(int)])
-        y = complex_noise(self._noise, h.shape)
-        y *= np.float32(np.sqrt(noise_var))
-        y += h * x[:, None]
+        y, h = np.empty((2, len(x), self.bank.antennas, *SLOT_SHAPE), np.complex64)
+        self.fill(x, noise_var, y, h)
         return y, h
+
+    def fill(
+        self, x: np.ndarray, noise_var: float, y: np.ndarray, h: np.ndarray | None = None
+    ) -> None:
+        """The same, into arrays that the caller has."""
+        for start in range(0, len(x), _BATCH):
+            rows = slice(start, start + _BATCH)
+            response = response_of(
+                self.bank[(self._draws.random(len(x[rows])) * len(self.bank)).astype(int)]
+            )
+            np.multiply(response, x[rows, None], out=y[rows])
+            y[rows] += complex_noise(self._noise, response.shape) * np.float32(noise_var**0.5)
+            if h is not None:
+                h[rows] = response
