@@ -35,7 +35,7 @@ def claim_rows(
 
     def saving(receiver: str) -> str:
         ours, baseline = (at("link_angle_error_deg", name, 9) for name in (receiver, "ls"))
-        return f"{1 - ours / baseline:.0%}"
+        return f"{abs(1 - ours / baseline):.0%} {'below' if ours < baseline else 'above'}"
 
     return [
         (
@@ -86,7 +86,7 @@ def claim_rows(
         ),
         (
             "At 9 bits the neural receiver's angular error is 37% below LS-LMMSE's.",
-            f"From the link. resnet: {saving('resnet')} below. fast: {saving('fast')} below.",
+            f"From the link. resnet: {saving('resnet')}. fast: {saving('fast')}.",
             "The share depends on the pose model and the motion; the paper's DIP-IMU may not be "
             "passed on. Against the true pose, the MLP's own error hides the difference.",
         ),

@@ -78,7 +78,15 @@ def write_strips(
         bodies = [np.asarray(portrait(pose, _PORTRAIT_HEIGHT, colour)) for pose in poses]
         axes.imshow(np.hstack(bodies))
         axes.axis("off")
-        axes.text(0, 0.5, label, ha="right", transform=axes.transAxes, parse_math=False)
+        axes.text(
+            0,
+            0.5,
+            label.replace(", ", "\n"),
+            ha="right",
+            va="center",
+            transform=axes.transAxes,
+            parse_math=False,
+        )
         for column, error in enumerate(errors.get(label, ())):
             at = (column + 0.8) * bodies[0].shape[1], 0.85 * _PORTRAIT_HEIGHT
             axes.text(*at, f"{error:.1f}°", color="#c0392b" if error > 1 else "#777", size=9)

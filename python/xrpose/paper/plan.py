@@ -21,7 +21,7 @@ class Plan:
     pose_slots: int
 
 
-QUICK = Plan("quick", (-5, -3, -1, 1, 3, 5, 8, 12), 192, 1, 3)
+QUICK = Plan("quick", (-5, -3, -1, 1, 3, 5, 8, 12), 288, 1, 3)
 FULL = Plan("full", tuple(range(-5, 17)), None, 4, 24)
 
 
@@ -34,7 +34,7 @@ def stratified(bank: ChannelBank, count: int | None, seed: int) -> tuple[Channel
     if count is None or count >= len(bank):
         return bank, np.ones(len(bank))
     rates = np.concatenate([_ideal_ber(bank[at : at + 16]) for at in range(0, len(bank), 16)])
-    size, certain = np.sqrt(rates / rates.mean()) + 0.3, np.zeros(len(bank), bool)
+    size, certain = np.sqrt(rates / rates.mean()) + 0.6, np.zeros(len(bank), bool)
     while True:
         odds = np.where(certain, 1, size * (count - certain.sum()) / size[~certain].sum())
         if odds.max() <= 1:

@@ -93,6 +93,8 @@ def _plot(stem: Path, lines: Sequence[Line], x_label: str, y_label: str) -> None
         axes.plot(line.x[seen], line.y[seen], color=colour, label=label, markersize=4, **style)
         low, high = line.interval
         axes.fill_between(line.x, low, high, where=seen, color=colour, alpha=0.1, linewidth=0)
+    if max(line.y.max() for line in lines) < 5 * min(line.y.min() for line in lines):
+        axes.set_yscale("linear")
     axes.grid(alpha=0.3)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     save(figure, stem.with_suffix(".png"))

@@ -15,7 +15,7 @@ from xrpose.link.grid import SUBCARRIERS, USED_SUBCARRIERS, ResourceGrid
 from xrpose_train.loop import Run, load_weights, warm_cosine
 from xrpose_train.receivers.fast import FastReceiver
 from xrpose_train.receivers.resnet import FILTERS, ResNet, Separable
-from xrpose_train.receivers.slots import HardSlots, Slots, VariedSlots
+from xrpose_train.receivers.slots import Slots, SteeredSlots, VariedSlots
 from xrpose_train.soap import Soap
 
 
@@ -90,7 +90,7 @@ def _train_on_strips(
 ) -> nn.Module:
     """`widths` each last an equal share of the run, and the channel task lasts `hints` of it."""
     grid, antennas = task.grid, task.bank.antennas
-    slots = HardSlots(grid, task.bank, run.device)
+    slots = SteeredSlots(grid, task.bank, run.device)
     both = run.build(lambda: _resnet_and_probe(grid, antennas, task.dilation))
     load_weights(both, task.start)
     model, probe = both

@@ -98,6 +98,21 @@ class HardSlots(Slots):
         return torch.where(self.uniform(0, 1, count) < 0.75, in_fades.clamp(least, most), anywhere)
 
 
+class SteeredSlots(HardSlots):
+    """Hard slots, of which some come from any direction and in any polarization.
+
+    A site's users fill few of either, and a ResNet fails on the rare one that lies outside them.
+    """
+
+    def paths(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        gain, delay, doppler = super().paths(count)
+        antenna = torch.arange(gain.shape[1], device=self.device)
+        ramp, between_halves = self.uniform(0, 1, 2, count, 1)
+        turns = ramp * antenna + between_halves * (2 * antenna >= len(antenna))
+        steered = self.uniform(0, 1, count, 1) < 0.12
+        return gain * phasor(turns * steered)[..., None], delay, doppler
+
+
 class VariedSlots(HardSlots):
     """Hard slots from sites, arrays and synchronisers unlike the bank's, so a model generalises."""
 
