@@ -23,6 +23,7 @@ WIDTH = 224
 WINDOW = 48
 PELVIS = SENSORS.index("pelvis")
 USUAL_SIX = [name in ("pelvis", "head") or name.endswith(("forearm", "shin")) for name in SENSORS]
+_MOST_TRIM = 0.045  # Radians about each axis.
 _CARRIERS = SENSOR_JOINTS.tolist()
 _PLAY_DEG = {"shoulder": 9, "forearm": 6, "hand": 10, "shin": 3, "foot": 4}
 
@@ -102,7 +103,10 @@ class Geometric(nn.Module):
         # shows a sensor that sits askew. Larger ones are the person's own, and turn that off.
         trims = self.trim(torch.tanh(8 * bends.flatten(1))).reshape(-1, 3, 2, 24)
         hinged = torch.sigmoid(1 + 4 * self.gate(torch.tanh(5 * bends.flatten(1)) ** 2))
-        own_frame = own_frame + trims * (0.04 * sensed * hinged[..., None, None])
+        own_frame = (
+            own_frame
+            + (0.04 * trims * hinged[..., None, None]).clamp(-_MOST_TRIM, _MOST_TRIM) * sensed
+        )
         axes = nearest[:, :, :2] + (nearest[:, :, :, None] * own_frame[:, None]).sum(2)
         x, y = (axes + (pelvis @ body_frame.flatten(2)).reshape(-1, 3, 2, 24)).unbind(2)
         x = _unit(x)
