@@ -59,9 +59,9 @@ class Viewer:
         """Make `pose` the latest of a user's "sent" or "received" body."""
         self._poses[user, role] = pose.copy()
 
-    def add_ebno_slider(self, ebno: float, on_change: Callable[[float], object]) -> None:
+    def add_ebno_slider(self, ebno: float, on_change: Callable[[float], None]) -> None:
         slider = self.server.gui.add_slider("Eb/N0, dB", min(-20, ebno), max(20, ebno), 0.5, ebno)
-        slider.on_update(lambda _: on_change(slider.value))  # type: ignore[arg-type, return-value]
+        slider.on_update(lambda _: on_change(slider.value))
 
     def close(self) -> None:
         self._closed.set()
