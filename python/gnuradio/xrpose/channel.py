@@ -21,8 +21,7 @@ class _Noisy:
 
     def set_ebno(self, ebno: float) -> None:
         """Takes effect on the next items, also while the flowgraph runs."""
-        self.ebno = check_ebno(ebno)
-        self._noise_var = self.grid.noise_var(self.ebno)
+        self._noise_var = self.grid.noise_var(check_ebno(ebno))
 
 
 class ray_traced_channel(_Noisy, Block):

@@ -17,7 +17,6 @@ from xrpose.models import SHIPPED, Model
 POSE_MODELS = ("geometric", "mlp")
 DEFAULT_POSE_MODEL = "geometric"
 RECURRENT_OUTPUTS = ["rotations", "root", "next_state"]
-_PELVIS = frame.SENSORS.index("pelvis")
 _BATCH = 512
 
 
@@ -89,7 +88,7 @@ class PoseDecoder:
                 absent = ~frame.present(frames)[:, frame.SENSOR_OF_VALUE]
                 frames[absent] = np.nan
                 if self._state_size:
-                    absent &= frame.SENSOR_OF_VALUE == _PELVIS
+                    absent &= frame.SENSOR_OF_VALUE == frame.PELVIS
                 for values, holes in zip(frames, absent, strict=True):
                     values[holes], person.latest = person.latest[holes], values
             person.latest = frames[-1]

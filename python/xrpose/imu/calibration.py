@@ -16,7 +16,7 @@ from xrpose.errors import InputError
 from xrpose.formats.files import StrPath, write_text
 from xrpose.formats.tables import read_json
 from xrpose.imu import frame
-from xrpose.imu.frame import SENSORS
+from xrpose.imu.frame import PELVIS, SENSORS
 from xrpose.imu.names import require_sensor
 
 FORMAT_VERSION = 1
@@ -24,7 +24,6 @@ GRAVITY = 9.81
 MOST_SWAY_DEG = 10
 # How far to the left of straight ahead a sensor's face, its z axis, points.
 FACINGS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": -90.0}
-_PELVIS = SENSORS.index("pelvis")
 _THIGHS = [SENSORS.index(f"{side}_thigh") for side in ("left", "right")]
 _SHINS = [SENSORS.index(f"{side}_shin") for side in ("left", "right")]
 
@@ -147,7 +146,7 @@ def calibrate(
         motion: raw orientations [n, 17, 3, 3] from the same recording.
     """
     mean, sway = _mean_and_sway(held.orientations)
-    if np.isnan(sway[_PELVIS]):
+    if np.isnan(sway[PELVIS]):
         raise InputError("the pelvis sensor has no reading in the held pose, and it is needed")
     if sway[worst := np.nanargmax(sway)] > MOST_SWAY_DEG:
         raise InputError(
@@ -157,7 +156,7 @@ def calibrate(
     rest = np.ma.masked_invalid(held.accelerations).mean(axis=0).filled(np.nan)
     upright = _upright(rest)
     if facings is None:
-        heading = np.full(len(SENSORS), _heading(upright @ mean[_PELVIS], "back"))
+        heading = np.full(len(SENSORS), _heading(upright @ mean[PELVIS], "back"))
         if motion is not None:
             heading[:] = _checked_by_knees(heading[0], upright @ motion, upright @ mean)
     else:

@@ -16,6 +16,7 @@ SENSORS = (
         for side in ("left", "right")
     ),
 )
+PELVIS = SENSORS.index("pelvis")
 ORIENTATION_VALUES = 9 * len(SENSORS)
 FRAME_SIZE = 12 * len(SENSORS)
 SENSOR_OF_VALUE = np.r_[np.arange(len(SENSORS)).repeat(9), np.arange(len(SENSORS)).repeat(3)]

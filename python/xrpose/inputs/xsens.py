@@ -7,7 +7,6 @@ from xrpose.imu.virtual import SENSOR_JOINTS
 
 # MVN has X forward, Y left and Z up, and every segment is the identity in the T-pose.
 AXES = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]])
-SEGMENTS = 23
 # For each of SMPL's joints, the index of its segment.
 JOINT_SEGMENTS = np.array(
     [0, 19, 15, 2, 20, 16, 3, 21, 17, 4, 22, 18, 5, 11, 7, 6, 12, 8, 13, 9, 14, 10, 14, 10]

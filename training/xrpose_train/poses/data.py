@@ -16,7 +16,7 @@ from xrpose.errors import InputError
 from xrpose.imu import frame
 from xrpose.imu.virtual import virtual_imus
 from xrpose.inputs.motion import SUFFIXES, load_motion
-from xrpose_train.poses.geometric import PELVIS, WINDOW, Examples
+from xrpose_train.poses.geometric import WINDOW, Examples
 
 _MIRROR_JOINT = [
     JOINT[name.replace("left", "right") if "left" in name else name.replace("right", "left")]
@@ -130,7 +130,9 @@ def training_windows(clips: Iterable[Clip], seed: int) -> Examples:
             if len(poses) >= WINDOW:
                 rotations = skeleton.global_rotations(poses).astype(np.float32)
                 parts.append((imu, rotations, _root_cues(rotations, poses[:, 72:])))
-                usable = sliding_window_view(frame.present(imu)[:, PELVIS], WINDOW).all(axis=1)
+                usable = sliding_window_view(frame.present(imu)[:, frame.PELVIS], WINDOW).all(
+                    axis=1
+                )
                 starts.append(total + np.flatnonzero(usable))
                 total += len(poses)
     if not sum(map(len, starts)):

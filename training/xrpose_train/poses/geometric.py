@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from xrpose.body.root import CLEARANCE, PLANTED, VELOCITY
 from xrpose.body.skeleton import JOINT, PARENTS
-from xrpose.imu.frame import ORIENTATION_VALUES, SENSORS
+from xrpose.imu.frame import ORIENTATION_VALUES, PELVIS, SENSORS
 from xrpose.imu.virtual import SENSOR_JOINTS
 from xrpose_train.loop import Run, warm_cosine
 from xrpose_train.soap import Soap
@@ -21,7 +21,6 @@ from xrpose_train.soap import Soap
 STATE = 128
 WIDTH = 224
 WINDOW = 48
-PELVIS = SENSORS.index("pelvis")
 USUAL_SIX = [name in ("pelvis", "head") or name.endswith(("forearm", "shin")) for name in SENSORS]
 _MOST_TRIM = 0.045  # Radians about each axis.
 _CARRIERS = SENSOR_JOINTS.tolist()
