@@ -3,6 +3,7 @@
 import math
 import pickle
 import time
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,11 +60,14 @@ class Run:
         steps: int,
         schedule: Callable[[float], float] = constant,
         max_gradient: float = math.inf,
+        stop_before: Callable[[int], bool] = lambda step: False,
     ) -> None:
         """Minimise `loss_at(step)`. Every step has its own seed, so resuming changes nothing."""
         rates = [group["lr"] for group in optimizer.param_groups]
         model.train()
         for step in self._checkpointed(model, optimizer, steps):
+            if stop_before(step):
+                break
             torch.manual_seed(int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0]))
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * schedule(step / steps)
@@ -115,12 +119,17 @@ def load_weights(model: nn.Module, checkpoint: Path | None) -> None:
             raise InputError(f"{checkpoint}: holds another kind of network") from None
 
 
+def read_tensors(path: Path) -> object:
+    """What a file of `torch.save` holds, or None if it is damaged or holds more than data."""
+    try:
+        return torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except (pickle.UnpicklingError, RuntimeError, EOFError, IndexError, KeyError):
+        return None
+
+
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """A checkpoint's `model`, `optimizer`, `done` and `settings`. No code in it is run."""
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, IndexError, KeyError):
-        state = None
+    state = read_tensors(path)
     if not (isinstance(state, dict) and {"model", "optimizer", "done", "settings"} <= set(state)):
         raise InputError(f"{path}: cut off, or not a checkpoint of xrpose-train")
     return state

@@ -1,0 +1,1 @@
+"""Surface electromyography of the forearm, read as grasps."""
