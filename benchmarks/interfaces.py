@@ -17,9 +17,9 @@ from xrpose.body.decoder import PoseDecoder
 from xrpose.body.generated import generate
 from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_bvh
+from xrpose.formats.rows import aligned
 from xrpose.imu.quantizer import Quantizer
 from xrpose.imu.virtual import virtual_imus
-from xrpose.report.curves import aligned
 
 BATCH = 16
 BLOCK_ITEMS = 4000

@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 from sionna_chain import SionnaReceiver
 from timing import seconds_each, shared_file
 from xrpose import Channel, ChannelBank, Receiver, ResourceGrid
+from xrpose.formats.rows import aligned
 from xrpose.jobs import Jobs
 from xrpose.link.ber import Decoder, measure
 from xrpose.paper.plan import stratified
-from xrpose.report.curves import aligned, ber_table
+from xrpose.report.curves import ber_table
 
 BATCH = 8
 SAMPLE = 32

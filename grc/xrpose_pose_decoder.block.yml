@@ -48,6 +48,7 @@ documentation: |
   Output pose: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
   translation in metres. Y is up.
 
-  Reads user, and keeps each user's state apart. Tags pass through.
+  Reads user, and keeps each user's state apart. Tags pass through. Writes blind where it changes:
+  true while no sensor is present.
 
 file_format: 1

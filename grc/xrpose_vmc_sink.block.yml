@@ -14,6 +14,11 @@ inputs:
   domain: stream
   dtype: float
   vlen: 75
+- label: hands
+  domain: stream
+  dtype: float
+  vlen: 10
+  optional: true
 
 templates:
   imports: from gnuradio import xrpose
@@ -25,6 +30,8 @@ documentation: |
 
   Input pose: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
   translation in metres. Y is up.
+
+  Input hands (optional): float[10], each finger's curl, from the Avatar Fusion.
 
   Reads user: user N goes to the Nth port after the given one.
 

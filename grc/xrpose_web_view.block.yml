@@ -30,6 +30,16 @@ inputs:
   dtype: float
   vlen: 75
   hide: ${ not with_sent }
+- label: hands
+  domain: stream
+  dtype: float
+  vlen: 10
+  optional: true
+- label: sweep
+  domain: stream
+  dtype: float
+  vlen: 2800
+  optional: true
 
 templates:
   imports: from gnuradio import xrpose
@@ -45,6 +55,10 @@ documentation: |
   translation in metres. Y is up.
 
   Input sent: the same, for the true pose, if Sent input is Yes.
+
+  Input hands (optional): float[10], each finger's curl, from the Avatar Fusion.
+
+  Input sweep (optional): float[2800], beam sweeps, to show as a live map.
 
   Reads user.
 

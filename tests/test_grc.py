@@ -113,5 +113,19 @@ def test_the_usrp_examples_run_on_the_simulated_device(compiled, usrp, tmp_path)
     assert len(np.load(tmp_path / "out" / "poses.npz")["poses"]) == 30
 
 
+@pytest.mark.parametrize("name", ["sensing", "everything"])
+def test_the_sensing_examples_run(compiled, name):
+    with socket.socket(type=socket.SOCK_DGRAM) as avatar, socket.socket() as probe:
+        for each in (avatar, probe):
+            each.bind(("127.0.0.1", 0))
+        options = ["--seconds", 2, "--view", probe.getsockname()[1]]
+        probe.close()
+        if name == "everything":
+            options += ["--suit-seconds", 1, "--vmc", avatar.getsockname()[1]]
+        python(compiled, f"{name}.py", *map(str, options))
+        if name == "everything":
+            assert any(b"LeftIndexProximal" in avatar.recv(1500) for _ in range(5))
+
+
 def test_the_qt_example_moves_and_follows_its_slider(compiled):
     assert float(python(compiled, "-c", DRIVE_QT).split()[-1]) > 0.02

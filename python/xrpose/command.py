@@ -78,3 +78,12 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cluster", metavar="ADDRESS", help="a Dask scheduler to run on (default: this machine)"
     )
+
+
+def add_emg(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rate", type=positive, required=True, metavar="HZ", help="samples a second"
+    )
+    parser.add_argument(
+        "--select", default="", metavar="FIRST-LAST", help="these channels alone, counted from 1"
+    )

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -11,6 +14,13 @@ torch.set_num_threads(1)
 @pytest.fixture(scope="session")
 def bank():
     return ChannelBank.load()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "XRPOSE_DATA" not in os.environ:
+        pytest.skip("needs the public recordings; set XRPOSE_DATA")
+    return Path(os.environ["XRPOSE_DATA"])
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from xrpose.command import Parser, add_cluster, add_grid, add_seed, execute, whole_number
+from xrpose.command import Parser, add_cluster, add_emg, add_grid, add_seed, execute, whole_number
 from xrpose_train.sites import PAPER_SITES, SITES
 
 COUNT = whole_number(1, 10**9)
@@ -19,8 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         def action(options: argparse.Namespace) -> None:
-            module = importlib.import_module("xrpose_train.commands")
-            getattr(module, name.replace("-", "_"))(options)
+            importlib.import_module(f"xrpose_train.commands.{name.replace('-', '_')}").main(options)
 
         added = commands.add_parser(name, help=summary, description=summary)
         added.add_argument("--out", type=Path, required=True, metavar="FILE", help="what to write")
@@ -30,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _trace(command("trace", "ray-trace a channel bank with Sionna RT"))
     _receiver(command("receiver", "train a neural receiver"))
     _pose(command("pose", "train a pose decoder on motion capture"))
+    _gesture(command("gesture", "train a classifier of body gestures in 60 GHz beam sweeps"))
+    _grasp(command("grasp", "calibrate a grasp classifier on a labelled sEMG recording"))
     _import_keras(command("import-keras", "convert a Keras receiver from Sionna 0.x or 1.x"))
     return execute(parser, arguments)
 
@@ -56,9 +57,10 @@ def _trace(parser: argparse.ArgumentParser) -> None:
     add_cluster(parser)
 
 
-def _training(parser: argparse.ArgumentParser) -> None:
+def _training(parser: argparse.ArgumentParser, batch: bool = True) -> None:
     parser.epilog = "Progress is kept in FILE.checkpoint; the same command goes on from there."
-    parser.add_argument("--batch", type=whole_number(1, 65536), help="examples in a step")
+    if batch:
+        parser.add_argument("--batch", type=whole_number(1, 65536), help="examples in a step")
     parser.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
     parser.add_argument("--threads", type=whole_number(1, 1024), help="(default: every core)")
     add_seed(parser)
@@ -108,6 +110,52 @@ def _pose(parser: argparse.ArgumentParser) -> None:
         help="leave these out of training, and score on them",
     )
     _training(parser)
+
+
+def _gesture(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", type=Path, nargs="?", help="of 5GmmGesture's .pth files (default: simulate)"
+    )
+    parser.add_argument(
+        "--network",
+        choices=("compact", "litecnn"),
+        nargs="+",
+        default=["compact"],
+        help="the first is written, and --report compares all (default: compact)",
+    )
+    parser.add_argument(
+        "--input", choices=("raw", "difference"), default="raw", help="of --out (default: raw)"
+    )
+    parser.add_argument("--report", type=Path, metavar="DIR", help="also run the paper's study")
+    for name, least, most, default, what in (
+        ("--people", 1, 5000, 8, "simulated ones"),
+        ("--first-person", 0, 10**9, 0, "the number of the first"),
+        ("--sessions", 3, 100, 7, "of each gesture by each"),
+        ("--windows", 1, 77, 5, "from each session, of the paper's 77"),
+    ):
+        kind = whole_number(least, most)
+        parser.add_argument(name, type=kind, default=default, help=f"{what} (default: {default})")
+    parser.add_argument("--steps", type=COUNT, help="(default: the network's own recipe)")
+    _training(parser, batch=False)
+
+
+def _grasp(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "recording",
+        type=Path,
+        help="a CSV file with a column for each channel and one named label; or simulated",
+    )
+    add_emg(parser)
+    parser.add_argument(
+        "--method",
+        choices=("covariance", "lda", "forest"),
+        default="covariance",
+        help="covariance (the default), or the paper's LDA or random forest on classic features",
+    )
+    parser.add_argument(
+        "--signal", choices=("raw", "envelope"), help="what the sensors give (default: judged)"
+    )
+    add_seed(parser)
 
 
 def _import_keras(parser: argparse.ArgumentParser) -> None:

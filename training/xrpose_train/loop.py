@@ -60,14 +60,11 @@ class Run:
         steps: int,
         schedule: Callable[[float], float] = constant,
         max_gradient: float = math.inf,
-        stop_before: Callable[[int], bool] = lambda step: False,
     ) -> None:
         """Minimise `loss_at(step)`. Every step has its own seed, so resuming changes nothing."""
         rates = [group["lr"] for group in optimizer.param_groups]
         model.train()
         for step in self._checkpointed(model, optimizer, steps):
-            if stop_before(step):
-                break
             torch.manual_seed(int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0]))
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * schedule(step / steps)

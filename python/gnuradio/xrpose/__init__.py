@@ -20,6 +20,10 @@ _MODULES = {
     ".pattern": ("pattern_source", "pattern_meter"),
     ".recordings": ("sigmf_source", "sigmf_sink"),
     ".usrp": ("usrp_transmitter", "usrp_receiver"),
+    ".sweeps": ("ppbp_source", "ppbp_simulator", "ppbp_meter"),
+    ".gestures": ("sweep_windows", "sweep_difference", "gesture_classifier", "gesture_recognizer"),
+    ".emg": ("emg_source", "emg_filter", "grasp_classifier"),
+    ".fusion": ("avatar_fusion",),
     ".avatars": ("vmc_sink", "web_view"),
     ".view": ("body_view",),
 }

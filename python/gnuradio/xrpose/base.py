@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from gnuradio import gr
+from gnuradio import blocks, gr
 from threadpoolctl import threadpool_limits
 
 from gnuradio.xrpose import failures, ports, tags
@@ -165,6 +165,13 @@ class Hierarchy(gr.hier_block2):
             for side in (inputs, outputs)
         )
         super().__init__(f"xrpose_{type(self).__name__}", *signatures)
+
+    def expose_outputs(self, block: gr.basic_block, outputs: Sequence[Port]) -> None:
+        """Make the block's outputs its own. Unlike a plain block's, any may stay unconnected."""
+        for index, port in enumerate(outputs):
+            self.connect((block, index), (self, index))
+            if index < len(outputs) - 1:
+                self.connect((block, index), blocks.null_sink(ports.item_size(port)))
 
 
 def enlarge_buffers(block: gr.basic_block, outputs: Sequence[Port]) -> None:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
-import pmt
 
 from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import Converter, Piece
@@ -15,7 +14,6 @@ from xrpose.errors import require_one_of
 from xrpose.link.bank import MAX_ANTENNAS
 from xrpose.link.grid import SLOT_SHAPE
 
-_RX_TIME = pmt.intern("rx_time")
 # Samples of all antennas in one step: enough to spread the calls' cost, few enough for the cache.
 _STEP_SAMPLES = 192 * BURST
 
@@ -65,9 +63,7 @@ class burst_sync(Converter):
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
         first, count = self.nitems_read(0), len(inputs[0])
-        # UHD stamps the first sample, and then the first after each overflow.
-        stamps = self.get_tags_in_window(0, 0, count, _RX_TIME)
-        self.overflows += sum(stamp.offset > 0 for stamp in stamps)
+        self.overflows += len(tags.overflows(self, count))
         self._sent.extend(
             (first + at, user, frame) for at, user, frame in tags.burst_starts(self, count)
         )

@@ -1,11 +1,15 @@
-"""The streams between blocks. One item is one IMU frame, packet, slot, pose or sample."""
+"""The streams between blocks. One item is one IMU frame, packet, slot, pose, sweep or sample."""
 
 import numpy as np
 
 from xrpose.air.packet import PACKET_BITS
+from xrpose.body.hands import GRASPS, HANDS_SIZE
 from xrpose.body.skeleton import POSE_SIZE
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.link.grid import SUBCARRIERS, SYMBOLS, ResourceGrid
+from xrpose.sensing.avatar import State
+from xrpose.sensing.beams.gestures import GESTURES
+from xrpose.sensing.beams.sweeps import RX_BEAMS, TX_BEAMS
 
 Port = tuple[type, int]
 """The element type and vector length of a stream."""
@@ -15,6 +19,11 @@ POSE: Port = (np.float32, POSE_SIZE)
 SAMPLES: Port = (np.complex64, 1)
 PACKET: Port = (np.uint8, PACKET_BITS)
 NUMBER: Port = (np.float32, 1)
+SWEEP: Port = (np.float32, TX_BEAMS * RX_BEAMS)
+GESTURE: Port = (np.float32, len(GESTURES))
+GRASP: Port = (np.float32, len(GRASPS))
+HANDS: Port = (np.float32, HANDS_SIZE)
+STATE: Port = (np.float32, len(State._fields))
 
 
 def bits(grid: ResourceGrid) -> Port:
@@ -27,6 +36,14 @@ def llr(grid: ResourceGrid) -> Port:
 
 def slot(antennas: int = 1) -> Port:
     return np.complex64, antennas * SYMBOLS * SUBCARRIERS
+
+
+def window(sweeps: int) -> Port:
+    return np.float32, sweeps * SWEEP[1]
+
+
+def emg(channels: int) -> Port:
+    return np.float32, channels
 
 
 def item_size(port: Port) -> int:

@@ -17,10 +17,14 @@ class pose_decoder(Block):
     ) -> None:
         self.decoder = PoseDecoder(model, threads, provider)
         super().__init__([ports.IMU], [ports.POSE])
-        self._users = tags.Follower("user", 0)
+        self._users, self._blind = tags.Follower("user", 0), False
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         outputs[0][:] = self.decoder(inputs[0], self._users.read(self, len(inputs[0])))
+        for row, blind in enumerate(np.isnan(inputs[0]).all(axis=1).tolist()):
+            if blind != self._blind:
+                tags.write(self, 0, row, blind=[blind])
+                self._blind = blind
 
 
 class pose_sink(Block):

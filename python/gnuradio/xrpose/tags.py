@@ -15,8 +15,10 @@ _TO_PMT = {
     "noise_var": pmt.from_double,  # Noise power per antenna and element.
     "snr": pmt.from_double,  # The mean signal power over that, in dB.
     "carrier_offset": pmt.from_double,  # Hz.
+    "blind": pmt.from_bool,  # Whether no sensor was behind a pose. Written where it changes.
+    "time": pmt.from_double,  # Seconds into the stream at which a window ends.
 }
-_KEYS = {name: pmt.intern(name) for name in _TO_PMT}
+_KEYS = {name: pmt.intern(name) for name in (*_TO_PMT, "rx_time", "sweep")}
 
 
 def write(block: gr.basic_block, port: int = 0, skip: int = 0, /, **values: Iterable[Any]) -> None:
@@ -36,9 +38,21 @@ def forward(block: gr.basic_block, count: int) -> None:
 
 def find(block: gr.basic_block, count: int, name: str) -> list[tuple[int, Any]]:
     """The place and value of each such tag among the first input's items now at hand."""
-    first, value = block.nitems_read(0), pmt.to_bool if name == "lost" else pmt.to_double
+    first = block.nitems_read(0)
+    value = pmt.to_bool if _TO_PMT[name] is pmt.from_bool else pmt.to_double
     found = block.get_tags_in_window(0, 0, count, _KEYS[name])
     return [(tag.offset - first, value(tag.value)) for tag in found]
+
+
+def places(block: gr.basic_block, count: int, name: str) -> list[int]:
+    """As `find`, for tags whose value does not matter."""
+    first = block.nitems_read(0)
+    return [tag.offset - first for tag in block.get_tags_in_window(0, 0, count, _KEYS[name])]
+
+
+def overflows(block: gr.basic_block, count: int) -> list[int]:
+    """Where a USRP dropped samples. UHD stamps the first sample, and the first after each drop."""
+    return [at for at in places(block, count, "rx_time") if at or block.nitems_read(0)]
 
 
 def burst_starts(block: gr.basic_block, count: int) -> list[tuple[int, int, int]]:

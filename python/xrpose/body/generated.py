@@ -127,7 +127,7 @@ def generate(routine: str = "demo") -> np.ndarray:
     starts = np.cumsum((0, *durations))
     for activity, start, duration in zip(activities, starts, durations, strict=False):
         for since in (time - start, time - start + length):
-            weight = _ease(since / BLEND_SECONDS) - _ease((since - duration) / BLEND_SECONDS)
+            weight = ease(since / BLEND_SECONDS) - ease((since - duration) / BLEND_SECONDS)
             if (active := weight > 0).any():
                 activity(figure := Figure(since[active]))
                 poses[active, :72] += weight[active, None] * figure.rotations.reshape(-1, 72)
@@ -136,7 +136,8 @@ def generate(routine: str = "demo") -> np.ndarray:
     return poses
 
 
-def _ease(x: np.ndarray) -> np.ndarray:
+def ease(x: np.ndarray) -> np.ndarray:
+    """From 0 to 1 as `x` goes from 0 to 1, with no jerk at either end."""
     x = np.clip(x, 0, 1)
     return x**3 * (10 - 15 * x + 6 * x**2)
 

@@ -25,9 +25,12 @@ def resample(chunks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
 
 def _interpolate(poses: np.ndarray, at: np.ndarray) -> np.ndarray:
     before = at.astype(int)
-    share = (at - before)[:, None]
-    start, end = poses[before], poses[np.minimum(before + 1, len(poses) - 1)]
-    if not share.any():
+    return blend(poses[before], poses[np.minimum(before + 1, len(poses) - 1)], at - before)
+
+
+def blend(start: np.ndarray, end: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Poses [n, 75] that lie `shares` [n] of the way from `start` to `end`."""
+    if not (share := shares[:, None]).any():
         return start
     origin = local_rotations(start)
     turn = to_axis_angles(origin.swapaxes(2, 3) @ local_rotations(end))

@@ -50,23 +50,29 @@ class Skin:
 
 @functools.cache
 def mannequin_skin() -> Skin:
-    """Each capsule as two half spheres, joined."""
     joints = skeleton.joint_positions(np.tile(np.eye(3), (1, 24, 1, 1)), OFFSETS)[0]
+    vertices = capsule_vertices(mannequin.capsule_ends(np.zeros((1, 75)))[0], mannequin.RADII)
+    weights = np.eye(24)[mannequin.JOINTS.repeat(_RINGS * _SECTORS)]
+    return Skin(vertices, capsule_faces(len(mannequin.RADII)), weights, joints)
+
+
+def capsule_vertices(ends: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Capsules [k, 2, 3] with radii [k, 2], each as two half spheres: [v, 3]."""
     half = np.linspace(0, np.pi / 2, _RINGS // 2)
     latitude, end = np.r_[half - np.pi / 2, half][:, None], np.arange(_RINGS) // (_RINGS // 2)
     around = np.arange(_SECTORS) * 2 * np.pi / _SECTORS
     sphere = np.cos(latitude) * np.cos(around), np.cos(latitude) * np.sin(around), np.sin(latitude)
-    parts = []
-    for ends, radii in zip(
-        mannequin.capsule_ends(np.zeros((1, 75)))[0], mannequin.RADII, strict=True
-    ):
-        axis = (ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0])
-        across = np.linalg.svd(axis[None])[2][1]
-        unit = np.stack(np.broadcast_arrays(*sphere), -1) @ [across, np.cross(axis, across), axis]
-        parts.append(ends[end, None] + radii[end, None, None] * unit)
-    index = np.arange(len(parts) * _RINGS * _SECTORS).reshape(-1, _RINGS, _SECTORS)
+    axis = ends[:, 1] - ends[:, 0]
+    axis /= np.linalg.norm(axis, axis=1, keepdims=True)
+    across = np.linalg.svd(axis[:, None])[2][:, 1]
+    frames = np.stack([across, np.cross(axis, across), axis], axis=1)[:, None]
+    unit = np.stack(np.broadcast_arrays(*sphere), -1) @ frames
+    return np.reshape(ends[:, end, None] + radii[:, end, None, None] * unit, (-1, 3))
+
+
+def capsule_faces(capsules: int) -> np.ndarray:
+    """The triangles [f, 3] between `capsule_vertices`."""
+    index = np.arange(capsules * _RINGS * _SECTORS).reshape(-1, _RINGS, _SECTORS)
     low, high = index[:, :-1], index[:, 1:]
     next_low, next_high = np.roll(low, -1, 2), np.roll(high, -1, 2)
-    faces = np.stack([low, next_low, next_high, low, next_high, high], -1).reshape(-1, 3)
-    weights = np.eye(24)[mannequin.JOINTS.repeat(_RINGS * _SECTORS)]
-    return Skin(np.reshape(parts, (-1, 3)), faces, weights, joints)
+    return np.stack([low, next_low, next_high, low, next_high, high], -1).reshape(-1, 3)

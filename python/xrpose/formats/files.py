@@ -29,6 +29,12 @@ def replacing(path: StrPath) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def require_other_file(output: Path, *inputs: StrPath) -> None:
+    """Refuse to write over what is being read."""
+    if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
+        raise InputError(f"{output}: is an input too; choose another --out")
+
+
 def write_text(path: StrPath, text: str) -> None:
     """Write UTF-8 text, all of it or none."""
     with replacing(path) as partial:

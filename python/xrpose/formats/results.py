@@ -13,6 +13,7 @@ RUN_RESULTS = (
     "motion.bvh",
     "motion.gif",
     "calibration.json",
+    "states.csv",
     "report.json",
     "report.html",
     "test-pattern.csv",

@@ -1,6 +1,7 @@
 """Tables of numbers as loggers and spreadsheets save them, and JSON files of names."""
 
 import csv
+import itertools
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from xrpose.formats.files import StrPath
 MAX_TEXT_BYTES = 1 << 30
 _MAX_TITLE_LINES = 200
 _SEPARATORS = "\t;,|"
+_NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
 def plain(name: object) -> str:
@@ -41,35 +43,44 @@ def read_json(path: StrPath) -> dict:
 
 
 class Table:
-    """The rows under the first line that `is_header` accepts, given that line's `plain` names.
+    """The rows under a header.
+
+    Args:
+        is_header: accepts the header by its `plain` names. Without it, the rows start where lines
+            come to look like those further down, and a file may have no header at all.
+        wanted: what the header must have, for the message.
 
     Attributes:
         title: the text above the header.
-        names: the columns' plain names.
+        names: the columns' plain names; empty ones without a header.
     """
 
-    def __init__(self, path: StrPath, is_header: Callable[[list[str]], bool], wanted: str) -> None:
-        self.path, lines = path, read_text(path).splitlines()
-        for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1):  # noqa: B007
-            self._separator = max(_SEPARATORS, key=line.count)
-            self._separator = self._separator if self._separator in line else " "
-            self.names = [plain(cell) for cell in self._cells(line[:100_000])]
-            if is_header(self.names):
-                break
-        else:
-            raise InputError(f"{path}: has no header line with {wanted}")
-        self.title, blank = "\n".join(lines[: number - 1]), ' \t"' + _SEPARATORS
-        self._rows = {
-            at: row for at, row in enumerate(lines[number:], number + 1) if row.strip(blank)
-        }
+    def __init__(
+        self, path: StrPath, is_header: Callable[[list[str]], bool] | None = None, wanted: str = ""
+    ) -> None:
+        self.path, lines, blank = path, read_text(path).splitlines(), ' \t"' + _SEPARATORS
+        self._rows = {at: row for at, row in enumerate(lines, 1) if row.strip(blank)}
+        top = dict(itertools.islice(self._rows.items(), _MAX_TITLE_LINES))
+        number = self._named_header(top, is_header, wanted) if is_header else self._any_header(top)
+        self.title = "\n".join(lines[: max(number - 1, 0)])
+        for at in range(number + 1):
+            self._rows.pop(at, None)
         if not self._rows:
             raise InputError(f"{path}: has no rows under its header")
 
     def has(self, names: Sequence[str]) -> bool:
         return set(names) <= set(self.names)
 
-    def numbers(self, names: Sequence[str]) -> np.ndarray:
-        """Those columns as float64 [rows, columns]. An empty cell is NaN."""
+    def line(self, row: int) -> int:
+        """Where a row stands in the file."""
+        return list(self._rows)[row]
+
+    def texts(self, name: str) -> list[str]:
+        columns = [self._column(name)]
+        return [self._row(at, row, columns)[1][0].strip() for at, row in self._rows.items()]
+
+    def numbers(self, names: Sequence[str | int]) -> np.ndarray:
+        """Those columns, by name or place, as float64 [rows, columns]. An empty cell is NaN."""
         rows, columns = list(self._rows.values()), [self._column(name) for name in names]
         separator = self._separator.strip(" ") or None
         try:
@@ -79,7 +90,51 @@ class Table:
             self._require_clear_commas(cells)
             return np.array([[self._number(at, cell) for cell in row] for at, row in cells.items()])
 
-    def _column(self, name: str) -> int:
+    def _named_header(
+        self, top: dict[int, str], is_header: Callable[[list[str]], bool], wanted: str
+    ) -> int:
+        for number, line in top.items():
+            self._separator = max(_SEPARATORS, key=line.count)
+            self._separator = self._separator if self._separator in line else " "
+            self.names = [plain(cell) for cell in self._cells(line[:100_000])]
+            if is_header(self.names):
+                return number
+        raise InputError(f"{self.path}: has no header line with {wanted}")
+
+    def _any_header(self, top: dict[int, str]) -> int:
+        lines = [line[:100_000] for line in top.values()]
+        typical = lines[len(lines) * 3 // 4] if lines else ""
+        # A comma may be a decimal's, so it separates only where nothing else does.
+        self._separator = next((mark for mark in "\t;|," if mark in typical), " ")
+        rows = list(map(self._cells, lines))
+        numeric = [[bool(_NUMBER.fullmatch(cell)) for cell in row] for row in rows]
+        if not any(map(any, numeric)) or not any(shape := numeric[len(lines) * 3 // 4]):
+            raise InputError(f"{self.path}: has no rows of numbers")
+        first = next(
+            at
+            for at, row in enumerate(rows)
+            if len(row) >= len(shape)
+            and 2 * sum(numeric[at]) > sum(shape)
+            and not _counts_columns(row)
+        )
+        headers = [at for at in range(first) if 2 * sum(map(bool, rows[at])) > len(shape) / 2]
+        headers = [at for at in headers if abs(len(rows[at]) - len(shape)) < 2 or at == first - 1]
+        if not headers:
+            self.names = [""] * len(shape)
+            return list(top)[first] - 1
+        # The fullest line wins, and of equals the last: a title has fewer cells than a header.
+        header = max(reversed(headers), key=lambda at: len(set(filter(None, rows[at]))))
+        self.names = [plain(cell) for cell in rows[header]]
+        if len(self.names) < len(shape) - (not rows[first][-1].strip()):
+            raise InputError(
+                f"{self.path}: line {list(top)[header]} names {len(self.names)} columns, "
+                f"but the rows have {len(shape)}"
+            )
+        return list(top)[header]
+
+    def _column(self, name: str | int) -> int:
+        if isinstance(name, int):
+            return name
         if self.names.count(name) > 1:
             raise InputError(f"{self.path}: has two columns named {name}")
         return self.names.index(name)
@@ -109,3 +164,11 @@ class Table:
             return float(cell.replace(",", ".").strip() or "nan")
         except ValueError:
             raise InputError(f"{self.path}: line {line}: {cell[:40]!r} is not a number") from None
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Whether they are a header such as 0, 1, 2, label."""
+    numbers = [cell.strip() for cell in cells if _NUMBER.fullmatch(cell)]
+    return len(numbers) > 1 and any(
+        numbers == [str(start + at) for at in range(len(numbers))] for start in (0, 1)
+    )

@@ -9,7 +9,7 @@ from pythonosc.osc_message import OscMessage
 from pythonosc.osc_message_builder import OscMessageBuilder
 from scipy.spatial.transform import Rotation
 
-from xrpose.body import mannequin
+from xrpose.body import hands, mannequin
 from xrpose.body.skeleton import JOINT, OFFSETS
 from xrpose.outputs.address import parse_address
 
@@ -37,6 +37,12 @@ BONES = {bone: JOINT[joint] for bone, joint in _TRUNK.items()} | {
     for side in ("Left", "Right")
     for bone, joint in _LIMBS.items()
 }
+_FINGER_BONES = [
+    side + finger + part
+    for side in ("Left", "Right")
+    for finger in hands.FINGERS
+    for part in ("Proximal", "Intermediate", "Distal")
+]
 # Unity is left-handed: its avatars also face +Z with Y up, but their left is -X.
 _MIRROR = np.array([-1, 1, 1, 1, -1, -1, 1])
 _DATAGRAM_BYTES = 1400
@@ -50,11 +56,17 @@ class VmcSender:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._started = time.monotonic()
 
-    def send(self, pose: np.ndarray, user: int = 0) -> None:
+    def send(self, pose: np.ndarray, user: int = 0, curls: np.ndarray | None = None) -> None:
+        """One pose [75], and the fingers too if their `curls` [10] are known."""
         places = OFFSETS.copy()
         places[0] = mannequin.grounded(pose[None])[0, 72:]
         rotations = Rotation.from_rotvec(np.array(pose[:72], float).reshape(24, 3)).as_quat()
         bones = dict(zip(BONES, np.hstack([places, rotations])[list(BONES.values())], strict=True))
+        if curls is not None:
+            bends = Rotation.from_rotvec(hands.finger_rotations(curls).reshape(-1, 3)).as_quat()
+            bones.update(
+                zip(_FINGER_BONES, np.c_[hands.OFFSETS.reshape(-1, 3), bends], strict=True)
+            )
         messages = [
             _message("OK", 1),
             _message("T", time.monotonic() - self._started),

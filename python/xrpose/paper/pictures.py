@@ -10,11 +10,12 @@ from xrpose.body import skeleton
 from xrpose.body.decoder import PoseDecoder
 from xrpose.body.render import BACKGROUND, RECEIVED, SENT
 from xrpose.body.track import Track
+from xrpose.formats.rows import write_csv
 from xrpose.link.bank import ChannelBank
 from xrpose.link.ber import wrong_bits
 from xrpose.link.receiver import Receiver
 from xrpose.paper.distortion import Sample, damaged
-from xrpose.report.curves import save, write_csv
+from xrpose.report.curves import save
 from xrpose.report.pictures import portrait
 
 STRIP_FRAMES = 6

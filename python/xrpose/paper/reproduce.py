@@ -1,12 +1,12 @@
 """Runs the paper's experiments, and lays the results out on one page."""
 
-import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from xrpose.body.track import Track
 from xrpose.formats.results import keep_earlier
+from xrpose.formats.rows import write_csv
 from xrpose.jobs import Jobs
 from xrpose.link.bank import ChannelBank
 from xrpose.link.ber import measure
@@ -14,8 +14,8 @@ from xrpose.link.receiver import Receiver
 from xrpose.paper import claims, pictures
 from xrpose.paper.distortion import EBNO_DB, measure_distortion
 from xrpose.paper.plan import Plan, stratified
-from xrpose.report.curves import ber_table, write_ber, write_csv, write_lines
-from xrpose.report.page import element, table, write_page
+from xrpose.report.curves import ber_table, write_ber, write_lines
+from xrpose.report.page import element, picture, table, write_page
 
 TITLE = "End-to-End Human Pose Reconstruction from Wearable Sensors for 6G Extended Reality Systems"
 _FIGURES = {
@@ -80,10 +80,9 @@ def reproduce(
         table(rows, claims.HEADER),
     ]
     for name, caption in _FIGURES.items():
-        png = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
         parts += [
             element("h2", caption),
-            f'<img alt="{caption}" src="data:image/png;base64,{png}">',
+            picture(folder / f"{name}.png", caption),
         ]
         parts += [f'<p><a href="{name}.csv">CSV</a> <a href="{name}.png">PNG</a></p>']
         if name == "fig06-ber":

@@ -1,6 +1,5 @@
 """Measured curves as a table, a CSV file and a plot."""
 
-import csv
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from xrpose.formats.files import replacing
+from xrpose.formats.rows import write_csv
 from xrpose.link.ber import Curve
 
 BER_TARGETS = (1e-3, 1e-4)
@@ -44,21 +44,6 @@ def ber_table(curves: Sequence[Curve]) -> list[list[str]]:
         met = ["-" if (at := curve.ebno_at(t)) is None else f"{at:.2f}" for t in BER_TARGETS]
         rows.append([f"{curve.receiver}, {curve.grid.pilots}", *map(scientific, curve.ber), *met])
     return rows
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Rows as text in columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(
-            [f"'{x}" if isinstance(x, str) and x.startswith(tuple("=+-@\t\r")) else x for x in row]
-            for row in rows
-        )
 
 
 def write_lines(stem: Path, lines: Sequence[Line], x: tuple[str, str], y: tuple[str, str]) -> None:

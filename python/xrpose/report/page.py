@@ -1,5 +1,6 @@
 """The frame of every HTML report: one file that needs nothing else. All text is escaped here."""
 
+import base64
 import json
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -18,6 +19,11 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
     lines = ["".join(element("th", cell) for cell in header)] if header else []
     lines += ["".join(element("td", cell) for cell in row) for row in rows]
     return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def picture(png: Path, caption: str) -> str:
+    contents = base64.b64encode(png.read_bytes()).decode()
+    return f'<img alt="{escape(caption)}" src="data:image/png;base64,{contents}">'
 
 
 def script(names: Sequence[str], data: object) -> str:

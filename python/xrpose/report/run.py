@@ -32,6 +32,8 @@ _FIGURES = {
     "clipped_values": ("clipped accelerations", "{}"),
     "link_angle_error_deg": ("angle error from the link", "{:.2f}°"),
     "angle_error_deg": ("angle error against the truth", "{:.2f}°"),
+    "gesture_accuracy": ("frames with the right gesture", "{:.1%}"),
+    "confidence": ("confidence in the gesture", "{:.2f}"),
 }
 _PLOTS = {"losses": "share of frames lost", "snr_db": "SNR per antenna and subcarrier, dB"}
 _CONTROLS = """<div class="controls"><button id="play">Pause</button>
@@ -54,12 +56,14 @@ def write_report(
     plots: Mapping[str, Series],
     notes: Sequence[str],
     skin: Skin,
+    title: str,
 ) -> None:
     """Write `report.json` and `report.html`.
 
     Args:
         bodies: the "received" track, and the "sent" one where it is known; or neither.
         plots: measurements that span the run, keyed as the report's figures are.
+        title: what follows the input's name in the heading.
     """
     write_text(folder / "report.json", json.dumps(report, indent=2) + "\n")
     settings, figures = report["settings"], table(figure_rows(report))
@@ -74,7 +78,7 @@ def write_report(
     if "counts" in report:
         parts += [element("h2", "Stage by stage"), table(report["counts"].items())]
     parts += [element("h2", "Settings"), table(settings.items())]
-    write_page(folder / "report.html", f"{Path(settings['input']).name} over the link", parts)
+    write_page(folder / "report.html", f"{Path(settings['input']).name} {title}", parts)
 
 
 def _player(

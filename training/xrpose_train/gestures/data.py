@@ -17,21 +17,36 @@ from xrpose.sensing.beams.simulator import Testbed, measured
 from xrpose.sensing.beams.sweeps import BEAMS, SWEEP_RATE, WINDOW
 from xrpose_train.loop import read_tensors
 
-SESSIONS = 7
 SESSION_SECONDS = 10
 MAX_WINDOWS = 40_000  # 9 GB.
 _STREAM = 0x61
+_OTHER = {"left": "right", "right": "left"}
 
 
 @dataclass(frozen=True)
 class Windows:
-    """`sweeps` [n, 20, 50, 56], and for each its gesture, user and session [n]."""
+    """`sweeps` [n, 20, 50, 56], and for each its gesture, user and session [n].
+
+    Attributes:
+        source: where they come from, in words.
+        simulated: if not, nothing is known of the labels' names or of the beams' order.
+    """
 
     sweeps: Tensor
     gestures: np.ndarray
     users: np.ndarray
     sessions: np.ndarray
     source: str
+    simulated: bool
+
+    @property
+    def names(self) -> list[str]:
+        return list(GESTURES.values()) if self.simulated else list(map(str, range(len(GESTURES))))
+
+    @property
+    def mirrored(self) -> Tensor | None:
+        swapped = (re.sub("left|right", lambda side: _OTHER[side[0]], name) for name in GESTURES)
+        return torch.tensor(list(map(list(GESTURES).index, swapped))) if self.simulated else None
 
     @property
     def last_session(self) -> np.ndarray:
@@ -44,6 +59,7 @@ def simulate(people: Sequence[int], sessions: int, count: int) -> Windows:
 
     A session depends on its person, number and gesture alone, and no seed changes it.
     """
+    _require_few(len(GESTURES) * len(people) * sessions * count)
     testbed, stride = Testbed(), SESSION_SECONDS / count
     takes = list(itertools.product(range(len(GESTURES)), people, range(sessions)))
 
@@ -58,7 +74,7 @@ def simulate(people: Sequence[int], sessions: int, count: int) -> Windows:
 
     sweeps = itertools.chain.from_iterable(itertools.starmap(take, takes))
     source = f"simulated people {people[0]} to {people[-1]}"
-    return _gather(sweeps, np.repeat(takes, count, axis=0), source)
+    return _gather(sweeps, np.repeat(takes, count, axis=0), source, True)
 
 
 def read_5gmm(folder: Path, sessions: int, count: int) -> Windows:
@@ -83,7 +99,7 @@ def read_5gmm(folder: Path, sessions: int, count: int) -> Windows:
                 for at in run[np.linspace(0, len(run) - 1, min(count, len(run)), dtype=int)]:
                     chosen.append(sweeps[at])
                     rows.append((gesture, user, session))
-    windows = _gather(chosen, np.array(rows), f"5GmmGesture, {len(users)} users")
+    windows = _gather(chosen, np.array(rows), f"5GmmGesture, {len(users)} users", False)
     if not all(part.isfinite().all() for part in windows.sweeps.split(256)):
         raise InputError(f"{folder}: holds powers that are not finite")
     return windows
@@ -100,11 +116,17 @@ def _read_user(data: Path, names: Path) -> tuple[Tensor, np.ndarray]:
     return sweeps.detach(), labels.ravel().long().numpy()
 
 
-def _gather(sweeps: Iterable[np.ndarray | Tensor], rows: np.ndarray, source: str) -> Windows:
-    if len(rows) > MAX_WINDOWS:
-        raise InputError(f"{len(rows):,} windows are past the limit of {MAX_WINDOWS:,}")
+def _require_few(windows: int) -> None:
+    if windows > MAX_WINDOWS:
+        raise InputError(f"{windows:,} windows are past the limit of {MAX_WINDOWS:,}")
+
+
+def _gather(
+    sweeps: Iterable[np.ndarray | Tensor], rows: np.ndarray, source: str, simulated: bool
+) -> Windows:
+    _require_few(len(rows))
     gathered = torch.empty(len(rows), WINDOW, *BEAMS)
     for at, window in enumerate(sweeps):
         gathered[at] = torch.as_tensor(window)
     gestures, users, sessions = rows.T
-    return Windows(gathered, gestures, users, sessions, f"{source}, {len(rows)} windows")
+    return Windows(gathered, gestures, users, sessions, f"{source}, {len(rows)} windows", simulated)

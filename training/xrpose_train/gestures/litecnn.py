@@ -13,8 +13,6 @@ from xrpose_train.gestures.network import Examples, Network
 from xrpose_train.loop import Run
 
 EPOCHS, BATCH = 30, 32
-# It stops once so many epochs have not bettered the validation errors.
-PATIENCE = 5
 
 
 class LiteCNN(Network):
@@ -51,7 +49,7 @@ class LiteCNN(Network):
         return self.layers((prepared - self.mean) / self.scale)
 
     def learn(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
-        """Adam at 1e-3 for the paper's 30 epochs, or until validation levels off."""
+        """Adam at 1e-3 for the paper's 30 epochs, keeping the epoch that validates best."""
         sample = training.inputs[:: max(len(training.labels) // 512, 1)].to(run.device)
         self.mean.copy_(sample.mean(dim=(0, 1)))
         self.scale.copy_((sample - self.mean).std() + 1e-12)
@@ -59,18 +57,15 @@ class LiteCNN(Network):
         steps = steps or EPOCHS * epoch
 
         def loss_at(step: int) -> Tensor:
-            order = torch.Generator().manual_seed(run.seed << 16 | step // epoch)
-            rows = torch.randperm(len(training.labels), generator=order).tensor_split(epoch)
-            inputs, labels = (x[rows[step % epoch]].to(run.device) for x in training)
-            return cross_entropy(self.head(self.embed(inputs)), labels)
-
-        def levelled_off(step: int) -> bool:
             if step and step % epoch == 0:
                 best.consider(validation, step)
-            return bool(step - best.step >= PATIENCE * epoch)
+            order = torch.Generator().manual_seed(run.seed << 16 | step // epoch)
+            rows = torch.randperm(len(training.labels), generator=order).tensor_split(epoch)
+            inputs, labels = (x[rows[step % epoch]].to(run.device) for x in training[:2])
+            return cross_entropy(self.head(self.embed(inputs)), labels)
 
         optimizer = torch.optim.Adam(self.parameters(), 1e-3, fused=True)
-        run.fit(best, loss_at, optimizer, steps, stop_before=levelled_off)
+        run.fit(best, loss_at, optimizer, steps)
         best.consider(validation, steps)
         self.load_state_dict(best.kept.state_dict())
         self.eval()

@@ -9,10 +9,15 @@ from xrpose_train.loop import Run
 
 
 class Examples(NamedTuple):
-    """What `Network.prepare` made of some windows, and their gestures."""
+    """What `Network.prepare` made of some windows, and their gestures.
+
+    Attributes:
+        mirrored: each gesture's mirror image [8], where reversing both sides' beams shows that.
+    """
 
     inputs: Tensor
     labels: Tensor
+    mirrored: Tensor | None = None
 
 
 class Network(nn.Module):

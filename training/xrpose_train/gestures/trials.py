@@ -12,13 +12,15 @@ from torch import Tensor
 from xrpose.errors import InputError
 from xrpose.formats.files import read_arrays, replacing
 from xrpose.sensing.beams.sweeps import WINDOW, frame_difference
+from xrpose_train.gestures.compact import Compact
 from xrpose_train.gestures.data import Windows
 from xrpose_train.gestures.litecnn import LiteCNN
 from xrpose_train.gestures.network import Examples, Network
 from xrpose_train.loop import Run
 
-NETWORKS = {"litecnn": LiteCNN}
+NETWORKS = {"compact": Compact, "litecnn": LiteCNN}
 INPUTS = ("raw", "difference")
+NOBODY = -1
 _RESULTS = ("predicted", "embeddings", "steps")
 
 
@@ -27,7 +29,8 @@ class Trial:
     """Trains on all sessions but the last.
 
     Attributes:
-        unseen: a user who is left out and tested; None tests everyone's last session.
+        unseen: a user who is left out and tested; None tests everyone's last session, and
+            NOBODY tests nothing.
         every: only each such sweep is measured, and stands for those skipped after it.
         steps: None for the network's own recipe.
     """
@@ -59,8 +62,8 @@ class Trial:
             validation = data.sessions == data.sessions.max() - 1
             training &= ~validation
         if training.sum() < 2 or not validation.any():
-            raise InputError("too few windows: the study needs two users and three sessions")
-        examples = (Examples(inputs[rows], labels[rows]) for rows in (training, validation))
+            raise InputError("too few windows: it needs three sessions, and a study two users")
+        examples = (Examples(inputs[x], labels[x], data.mirrored) for x in (training, validation))
         steps = network.learn(next(examples), next(examples), self.steps, run)
         logits, embeddings = network.judge(inputs)
         results = logits.argmax(dim=1).numpy(), embeddings.half().numpy(), np.array(steps)

@@ -12,8 +12,9 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from xrpose import InputError, ResourceGrid
 from xrpose.errors import one_line
 from xrpose.link.grid import SLOT_SHAPE
-from xrpose_train.export import example_slots, save_checked
+from xrpose_train.export import example_slots
 from xrpose_train.keras_import.sources import Network, open_network
+from xrpose_train.onnx_file import save_checked
 
 # Operations that only move their first input's elements, and the attribute that holds its type.
 _MOVES = dict.fromkeys(

@@ -6,10 +6,11 @@ from tqdm import tqdm
 
 from xrpose import ChannelBank
 from xrpose.formats.results import keep_earlier, writable_folder
+from xrpose.formats.rows import aligned
 from xrpose.jobs import Jobs
 from xrpose.link.ber import measure
 from xrpose.link.receiver import receivers_for
-from xrpose.report.curves import aligned, ber_table, write_ber
+from xrpose.report.curves import ber_table, write_ber
 
 
 def main(options: Namespace) -> None:

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xrpose import InputError, __version__
-from xrpose.command import Parser, add_cluster, add_grid, add_seed, execute, positive, whole_number
+from xrpose.command import (
+    Parser,
+    add_cluster,
+    add_emg,
+    add_grid,
+    add_seed,
+    execute,
+    positive,
+    whole_number,
+)
 from xrpose.errors import one_line
 
 RECEIVERS = "fast, resnet, ls, perfect, or an ONNX file"
@@ -27,6 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _rx(command("rx", "receive motion from a USRP or a SigMF recording"))
     _ber(command("ber", "measure bit error rate against Eb/N0"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
+    _sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
+    _grasp(command("grasp", "label an sEMG recording with a calibrated model"))
     command("doctor", "check the install, and name the mend for what is wrong")
     grc = command("grc", "open GNU Radio Companion with these blocks")
     grc.add_argument("flowgraphs", nargs="*", metavar="FLOWGRAPH", help=".grc files to open")
@@ -80,6 +91,13 @@ def _motion(parser: argparse.ArgumentParser) -> None:
         help="a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; mvn://HOST:PORT or "
         "slimevr://HOST:PORT; or generated: demo (the default), jumping-jacks, walking, waving",
     )
+    _suit(parser)
+    parser.add_argument(
+        "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
+    )
+
+
+def _suit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--calibrate",
         metavar="HOW",
@@ -89,23 +107,20 @@ def _motion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--duration", type=positive, metavar="SECONDS", help="repeat or cut the motion to this"
     )
-    parser.add_argument(
-        "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
-    )
 
 
 def _decoding(parser: argparse.ArgumentParser) -> None:
-    _out(parser, "the poses and the report", Path("out"))
     parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast; ls above 4-QAM)")
-    parser.add_argument(
-        "--pose-model", default="geometric", help="geometric (the default), mlp, or an ONNX file"
-    )
     parser.add_argument("--record", metavar="NAME", help="keep the received samples as SigMF")
     add_grid(parser)
     _avatar(parser)
 
 
 def _avatar(parser: argparse.ArgumentParser) -> None:
+    _out(parser, "the poses and the report", Path("out"))
+    parser.add_argument(
+        "--pose-model", default="geometric", help="geometric (the default), mlp, or an ONNX file"
+    )
     parser.add_argument("--view", action="store_true", help="watch in a browser, in real time")
     parser.add_argument(
         "--view-at", default="", metavar="HOST:PORT", help="for --view (default: 127.0.0.1:8080)"
@@ -217,3 +232,56 @@ def _reproduce(parser: argparse.ArgumentParser) -> None:
     )
     _link(parser)
     add_cluster(parser)
+
+
+def _sense(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "input",
+        nargs="?",
+        default="gestures",
+        help="gestures (the default: all eight in turn), one such as arms-up, motion as for run, "
+        "or recorded sweeps (.npy, .pth, .f32)",
+    )
+    parser.add_argument(
+        "--person",
+        type=whole_number(0, 2**32 - 1),
+        default=0,
+        help="which simulated one; the shipped model knows none under 1000 (default: 0)",
+    )
+    parser.add_argument(
+        "--gesture-model", default="compact", help="compact (the default), or an ONNX file"
+    )
+    for side in ("left", "right"):
+        parser.add_argument(
+            f"--{side}", metavar="CSV[@FIRST-LAST]", help=f"the {side} arm's sEMG, and its channels"
+        )
+    parser.add_argument(
+        "--grasp-model",
+        nargs="+",
+        default=[],
+        metavar="ONNX",
+        help="one, or the left's and right's",
+    )
+    parser.add_argument("--rate", type=positive, metavar="HZ", help="of the sEMG")
+    for grasp in ("pinch", "fist"):
+        parser.add_argument(
+            f"--{grasp}",
+            default=grasp,
+            metavar="LABEL",
+            help="if the calibration calls it otherwise",
+        )
+    parser.add_argument(
+        "--imu", metavar="INPUT", help="a suit, as for run; it leads while it lasts"
+    )
+    _suit(parser)
+    _avatar(parser)
+    add_seed(parser)
+
+
+def _grasp(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recording", type=Path, help="a CSV file with a column for each channel")
+    parser.add_argument("--model", required=True, metavar="ONNX", help="from xrpose-train grasp")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="CSV", help="for the columns time and label"
+    )
+    add_emg(parser)

@@ -22,6 +22,8 @@ from xrpose.series import Series
 class Flowgraph(gr.top_block):
     """Attributes: `interrupted`, and `seconds` for how long it ran."""
 
+    title = "over the link"
+
     def __init__(self, options: Namespace) -> None:
         super().__init__(type(self).__name__)
         self.options, self.interrupted, self.seconds = options, False, 0.0
@@ -46,18 +48,19 @@ class Flowgraph(gr.top_block):
             seconds,
         )
 
-    def connect_avatars(self, received: object, sent: object | None = None) -> Any:
+    def connect_avatars(
+        self, received: object, sent: object = None, hands: object = None, sweeps: object = None
+    ) -> Any:
         """Wire up --vmc and --view, and check --smpl. Returns the `Viewer`, if there is one."""
         options = self.options
         self.skin = load_skin(options.smpl)
         if options.vmc:
             self.vmc = xrpose.vmc_sink(options.vmc)
-            self.connect(received, self.vmc)
+            self._connect_given([received, hands], self.vmc)
         if not options.view:
             return None
         self.view = xrpose.web_view(options.view_at, options.smpl, with_sent=sent is not None)
-        for port, stream in enumerate([received] if sent is None else [received, sent]):
-            self.connect(stream, (self.view, port))
+        self._connect_given([received, sent, hands, sweeps], self.view)
         return self.view.viewer
 
     def connect_all(self, source: object, target: object, streams: int) -> None:
@@ -91,7 +94,7 @@ class Flowgraph(gr.top_block):
         if users:
             bodies["received"] = results.tracks[users[0]]
         notes = [note, *[f"User {user} is shown." for user in users[:1] if len(users) > 1]]
-        write_report(results.folder, report, bodies, plots, notes, self.skin)
+        write_report(results.folder, report, bodies, plots, notes, self.skin, self.title)
         if self.options.gif and users:
             from xrpose.report.pictures import write_gif
 
@@ -104,6 +107,11 @@ class Flowgraph(gr.top_block):
 
     def given(self, names: Sequence[str]) -> dict[str, object]:
         return {name: getattr(self.options, name) for name in names}
+
+    def _connect_given(self, streams: Sequence[object], target: object) -> None:
+        for port, stream in enumerate(streams):
+            if stream is not None:
+                self.connect(stream, (target, port))
 
     def _interrupt(self, *_: object) -> None:
         self.interrupted = True

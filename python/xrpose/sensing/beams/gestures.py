@@ -1,10 +1,12 @@
 """The paper's eight gestures as motion: what simulated people do, and what the avatar repeats."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from xrpose.body.generated import SIDES, Figure
+from xrpose.body.generated import BLEND_SECONDS, SIDES, Figure, ease
+from xrpose.body.skeleton import FRAME_RATE
 from xrpose.sensing.beams.people import Person
 
 # In the order of a classifier's outputs, with the paper's abbreviations.
@@ -18,6 +20,7 @@ GESTURES = {
     "arms-up": "AU",
     "arms-open": "AO",
 }
+HOLD_SECONDS = 4
 _MOVED = {
     "push-pull": SIDES,
     "left-hand-open": SIDES[:1],
@@ -79,3 +82,26 @@ def _move_arm(
         swing, drop = 70 - 68 * stroke + wander(3), 12 + wander(3)
         figure.turn(f"{name}_shoulder", sign, y=-swing, z=-drop)
         figure.turn(f"{name}_elbow", sign, y=-(28 - 20 * stroke + wander(3)))
+
+
+class Routine:
+    """A person who does `gestures` in turn, each for HOLD_SECONDS, and then starts again."""
+
+    def __init__(self, gestures: Sequence[str], person: Person, seed: int = 0) -> None:
+        self._gestures, self._person, self._seed = gestures, person, seed
+        self.frames = len(gestures) * HOLD_SECONDS * FRAME_RATE
+
+    def labels(self, frames: np.ndarray) -> np.ndarray:
+        """The index in GESTURES at each of these frame numbers."""
+        indices = np.array([list(GESTURES).index(name) for name in self._gestures])
+        return np.asarray(indices[frames // (HOLD_SECONDS * FRAME_RATE) % len(indices)])
+
+    def holds(self) -> Iterator[np.ndarray]:
+        """For ever, each hold's poses. It starts by blending in from the one before."""
+        since = np.arange(HOLD_SECONDS * FRAME_RATE) / FRAME_RATE
+        share, before = ease(since / BLEND_SECONDS)[:, None], self._gestures[0]
+        for hold, name in enumerate(itertools.cycle(self._gestures)):
+            time = hold * HOLD_SECONDS + since
+            old, new = (perform(each, time, self._person, self._seed) for each in (before, name))
+            yield (old + share * (new - old)).astype(np.float32)
+            before = name

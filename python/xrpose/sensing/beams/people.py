@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xrpose.body import mannequin, skeleton
+from xrpose.errors import require_one_of
 
 # Joint, then both ends in its frame and the radius, on the 1.75 m skeleton. * is mirrored.
 _LIMBS = (
@@ -58,6 +59,7 @@ class Person:
 
     @classmethod
     def numbered(cls, number: int) -> Person:
+        require_one_of("person", number, range(1 << 32))
         random = np.random.default_rng([_STREAM, number])
         return cls(
             height=random.uniform(1.55, 1.92),

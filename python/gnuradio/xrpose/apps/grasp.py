@@ -1,0 +1,29 @@
+"""`xrpose grasp`: label an sEMG recording."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from xrpose import InputError
+from xrpose.formats.files import require_other_file
+from xrpose.formats.rows import write_csv
+from xrpose.inputs.emg import read_emg
+from xrpose.sensing.emg.grasp import GraspReader
+
+
+def main(options: Namespace) -> None:
+    require_other_file(options.out, options.recording, options.model)
+    reader = GraspReader(options.model, options.rate)
+    recording = read_emg(options.recording, options.select, reader.columns)
+    ends, found = reader(recording.samples)
+    if not len(ends):
+        raise InputError(f"{options.recording}: is shorter than one window, 0.3 s")
+    times = ends - reader.setup.length / reader.rate / 2
+    labels = np.array(reader.labels, object)[found.argmax(axis=1)]
+    write_csv(options.out, [("time", "label"), *zip(times.round(4).tolist(), labels, strict=True)])
+    print(f"{len(labels)} labels in {options.out}")
+    if recording.labels is not None:
+        truth = recording.labels[reader.setup.middles][: len(labels)]
+        agree = [a.casefold() == b.casefold() for a, b in zip(truth, labels, strict=True) if a]
+        if agree:
+            print(f"{np.mean(agree):.1%} agree with the recording's own")

@@ -1,0 +1,73 @@
+"""Power per beam pair from a front end's IQ samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xrpose.errors import InputError, require_one_of
+from xrpose.sensing.beams.sweeps import BEAMS, RX_BEAMS, TX_BEAMS
+
+PAIRS = TX_BEAMS * RX_BEAMS
+MAX_DWELL = 1 << 14
+_FLOOR = 1e-20
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When the front end holds which pair of beams. All lengths are in samples.
+
+    Attributes:
+        dwell: on each pair.
+        settle: left out at the start of each, while the beams switch.
+        gap: between one sweep's end and the next one's start, such as airtime for data.
+        fastest: which side steps through its beams while the other holds one: "rx" or "tx".
+    """
+
+    dwell: int = 1748
+    settle: int = 0
+    gap: int = 0
+    fastest: str = "rx"
+
+    def __post_init__(self) -> None:
+        require_one_of("dwell", self.dwell, range(1, MAX_DWELL + 1))
+        require_one_of("settle", self.settle, range(self.dwell))
+        require_one_of("fastest", self.fastest, ("rx", "tx"))
+        if self.gap < 0:
+            raise InputError(f"gap must be 0 or more, not {self.gap}")
+
+
+class SweepMeter:
+    """Follows a schedule through a stream, whose first sweep starts at sample `offset`."""
+
+    def __init__(self, schedule: Schedule, offset: int = 0) -> None:
+        if offset < 0:
+            raise InputError(f"offset must be 0 or more, not {offset}")
+        self._schedule, self._place = schedule, -offset
+        self._samples = np.empty(PAIRS * schedule.dwell, np.complex64)
+
+    def restart(self, after: int = 0) -> None:
+        """A sweep starts `after` so many more samples. An unfinished one is dropped."""
+        self._place = -after
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """The sweeps [n, 50, 56] that these samples complete, in dB against full scale."""
+        sweeps = []
+        while len(samples):
+            if self._place < 0:
+                count = min(len(samples), -self._place)
+            else:
+                count = min(len(samples), len(self._samples) - self._place)
+                self._samples[self._place : self._place + count] = samples[:count]
+            samples, self._place = samples[count:], self._place + count
+            if self._place == len(self._samples):
+                sweeps.append(self._sweep())
+                self._place = -self._schedule.gap
+        return np.array(sweeps, np.float32).reshape(-1, *BEAMS)
+
+    def _sweep(self) -> np.ndarray:
+        settled = self._samples.view(np.float32).reshape(PAIRS, -1)[:, 2 * self._schedule.settle :]
+        power = (settled[:, None] @ settled[..., None]).ravel() * (2 / settled.shape[1])
+        levels = 10 * np.log10(power + _FLOOR)
+        if self._schedule.fastest == "rx":
+            return np.asarray(levels.reshape(BEAMS))
+        return np.asarray(levels.reshape(BEAMS[::-1]).T)

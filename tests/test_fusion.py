@@ -1,0 +1,149 @@
+import csv
+import json
+import math
+import socket
+
+import numpy as np
+import pytest
+from gnuradio import blocks, gr, xrpose
+from hypothesis import given
+from hypothesis import strategies as st
+from pythonosc.osc_packet import OscPacket
+from scipy.spatial.transform import Rotation
+
+from xrpose.body import hands
+from xrpose.body.decoder import PoseDecoder
+from xrpose.body.generated import generate
+from xrpose.body.skeleton import angle_errors
+from xrpose.imu.virtual import virtual_imus
+from xrpose.outputs.vmc import VmcSender
+from xrpose.sensing.alignment import Aligner
+from xrpose.sensing.avatar import Avatar
+from xrpose.sensing.beams.gestures import GESTURES, perform
+
+ARMS_UP = list(GESTURES).index("arms-up")
+
+
+def drain(aligner):
+    return [dict(aligner.take()) for _ in range(aligner.due())]
+
+
+@given(st.lists(st.booleans(), max_size=60))
+def test_frames_do_not_depend_on_which_stream_comes_first(turns):
+    aligner, frames = Aligner(math.inf), []
+    waiting = {"fast": list(np.arange(60) / 60), "slow": list(0.3 + np.arange(14) / 20)}
+    for name in waiting:
+        aligner.open(name)
+    for name in [("fast", "slow")[turn] for turn in turns] + ["slow"] * 15 + ["fast"] * 61:
+        times, waiting[name] = waiting[name][:1], waiting[name][1:]
+        aligner.add(name, times, times) if times else aligner.close(name)
+        frames += drain(aligner)
+    assert aligner.finished and [frame["fast"] for frame in frames] == list(np.arange(60) / 60)
+    assert [at for at, frame in enumerate(frames) if "slow" in frame] == list(range(18, 60, 3))
+
+
+def test_a_silent_stream_is_left_behind_and_taken_back_even_with_a_restarted_clock():
+    now, frames = [0.0], []
+    aligner = Aligner(0.2, lambda: now[0])
+    aligner.open("suit"), aligner.open("other")
+    for tick in range(300):
+        now[0] = tick / 60
+        aligner.add("other", now, [tick])
+        if not 60 <= tick < 180:
+            aligner.add("suit", [(tick - 120 * (tick > 60)) / 60], [tick])
+        frames += [(tick, frame) for frame in drain(aligner)]
+    late = [tick - frame["other"] for tick, frame in frames]
+    assert len(frames) >= 299 and max(late) <= 13 and max(late[80:]) <= 1
+    assert all(frame.get("suit", tick) >= tick - 1 for tick, frame in frames[182:])
+    assert sum("suit" in frame for _, frame in frames[180:]) > 110
+
+
+def test_the_body_follows_the_suit_while_it_sends_and_the_gesture_in_between():
+    avatar, worn, frames = Avatar(), generate("waving"), []
+    for tick in range(300):
+        avatar.update("gesture", np.eye(8)[ARMS_UP])
+        if not 60 <= tick < 240:
+            avatar.update("pose", worn[tick])
+        frames.append(avatar.step()[0])
+    frames = np.array(frames)
+    assert (frames[:60] == worn[:60]).all() and (frames[242:] == worn[242:300]).all()
+    assert angle_errors(frames[120:240], perform("arms-up", np.arange(120, 240) / 60)).max() < 1
+    assert angle_errors(frames[61:240], frames[60:239]).max() < 12  # It glides there.
+
+
+def test_a_pinch_brings_thumb_and_finger_together_and_a_fist_closes_the_hand():
+    def tips(grasp):
+        ends = hands.capsule_ends(np.zeros(75), np.tile(hands.CURLS[grasp], 2))
+        return ends[-40:].reshape(2, 5, 4, 2, 3)[:, :, -1, 1]
+
+    rest, pinch, fist = map(tips, range(3))
+    np.testing.assert_allclose(fist[0] * (-1, 1, 1), fist[1], atol=1e-9)
+    assert math.dist(*pinch[0, :2]) < 0.02 < 0.06 < math.dist(*rest[0, :2])
+    assert (rest - fist)[0, 1:, 0].min() > 0.07
+
+
+def test_vmc_carries_fingers_that_curl_downwards_in_unity():
+    with socket.socket(type=socket.SOCK_DGRAM) as avatar:
+        avatar.bind(("127.0.0.1", 0))
+        avatar.settimeout(10)
+        VmcSender(f":{avatar.getsockname()[1]}").send(np.zeros(75), curls=np.ones(10))
+        bones = {}
+        while len(bones) < 22 + 30:
+            messages = [timed.message for timed in OscPacket(avatar.recv(1500)).messages]
+            bones |= {m.params[0]: m.params[1:] for m in messages if "Bone" in m.address}
+    for side, outwards in (("Left", -1), ("Right", 1)):
+        bone = np.array(bones[f"{side}IndexIntermediate"][:3])
+        bent = Rotation.from_quat(bones[f"{side}IndexProximal"][3:]).apply(bone)
+        assert bone[0] * outwards > 0.03 and bent[1] < -0.03
+
+
+def test_the_block_hands_over_to_gestures_when_the_sensors_go_blind_or_the_suit_ends():
+    frames = virtual_imus(generate("waving")[:240])
+    frames[60:180] = np.nan
+    graph, poses, states = gr.top_block(), blocks.vector_sink_f(75), blocks.vector_sink_f(5)
+    suit = blocks.vector_source_f(frames.ravel(), vlen=204), xrpose.pose_decoder()
+    beams = xrpose.ppbp_source("arms-up", seconds=6), xrpose.gesture_recognizer()
+    fusion = xrpose.avatar_fusion(patience=math.inf)
+    graph.connect(*suit, fusion, poses)
+    graph.connect(*beams, (fusion, 1))
+    graph.connect((fusion, 2), states)
+    graph.run()
+    suit_share, gesture = np.reshape(states.data(), (-1, 5)).T[:2]
+    assert suit_share[[0, 59, 100, 179, 182, 239, 300]].tolist() == [1, 1, 0, 0, 1, 1, 0]
+    assert len(gesture) == pytest.approx(360, abs=2) and np.mean(gesture[30:] == ARMS_UP) > 0.9
+    expected = PoseDecoder()(frames[:60])
+    np.testing.assert_allclose(np.reshape(poses.data(), (-1, 75))[:60], expected, atol=1e-4)
+
+
+def test_the_block_ends_when_its_output_is_no_longer_wanted():
+    graph, sink = gr.top_block(), blocks.vector_sink_f(75)
+    chain = xrpose.emg_source(), xrpose.grasp_classifier(), (fusion := xrpose.avatar_fusion(), 3)
+    graph.connect(*chain)
+    graph.connect(fusion, blocks.head(300, 100), sink)
+    graph.run()
+    assert len(sink.data()) == 7500
+
+
+def test_sense_follows_an_unseen_person_and_both_hands(command, tmp_path):
+    assert command("sense", "--person", 600).returncode == 0
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    assert report["gesture_accuracy"] > 0.75 and report["frames"] == pytest.approx(1920, abs=3)
+    assert "simulated" in (tmp_path / "out" / "report.html").read_text()
+    with open(tmp_path / "out" / "states.csv") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["gesture"] for row in rows} == set(GESTURES)
+    assert {row["left"] for row in rows} == {row["right"] for row in rows} == set(hands.GRASPS)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--right", "a.csv"], "needs --grasp-model"),
+        (["--right", "a.csv", "--rate", 500, "--grasp-model", "simulated"], "a.csv: No such file"),
+        (["--right", "a", "--rate", 500, "--grasp-model", "simulated", "--fist", 5], "its labels"),
+        (["arms-down"], "arms-down: No such file"),
+    ],
+)
+def test_sense_refuses_in_one_line(command, options, cause):
+    result = command("sense", *options)
+    assert result.returncode == 1 and cause in result.stderr and result.stderr.count("\n") == 1

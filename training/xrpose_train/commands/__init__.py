@@ -1,0 +1,1 @@
+"""What each `xrpose-train` command does with its options: one module each, with a `main`."""

@@ -1,0 +1,42 @@
+"""`xrpose-train gesture`: train a gesture classifier, and perhaps run the paper's study."""
+
+from argparse import Namespace
+
+import numpy as np
+from tqdm import tqdm
+
+from xrpose.formats.results import writable_folder
+from xrpose.formats.rows import aligned
+from xrpose_train.commands.provenance import provenance
+from xrpose_train.commands.runs import training_run
+from xrpose_train.export import export
+from xrpose_train.gestures.data import read_5gmm, simulate
+from xrpose_train.gestures.report import write_report
+from xrpose_train.gestures.study import Study
+from xrpose_train.gestures.trials import NOBODY, Trial
+
+
+def main(options: Namespace) -> None:
+    for folder in filter(None, (options.out.parent, options.report)):
+        writable_folder(folder)
+    if options.folder:
+        data = read_5gmm(options.folder, options.sessions, options.windows)
+    else:
+        people = range(options.first_person, options.first_person + options.people)
+        data = simulate(people, options.sessions, options.windows)
+    print(f"Data: {data.source}")
+    trial = Trial(options.network[0], options.input, NOBODY, steps=options.steps)
+    with training_run(options, data.sweeps[::16, 0].numpy()) as run:
+        network, results = trial.train(data, run)
+        examples = [{"windows": trial.fed(data.sweeps[:: len(data.sweeps) // 4][:4])}]
+        stamps = {"kind": "gesture", **provenance(options, data.source, int(results["steps"]))}
+        export(network, examples, ["logits"], options.out, stamps, half=True)
+        right = np.mean((results["predicted"] == data.gestures)[data.last_session])
+        tqdm.write(f"wrote {options.out}; {right:.1%} right on the held-out last session")
+        if not options.report:
+            return
+        study = Study(data, list(dict.fromkeys(options.network)), options.steps)
+        for line in study.run(run, options.report / "trials"):
+            tqdm.write(line)
+    write_report(study, options.report)
+    print(*map(aligned, study.tables().values()), options.report / "index.html", sep="\n\n")

@@ -1,0 +1,40 @@
+"""`xrpose-train receiver`: train a neural receiver."""
+
+from argparse import Namespace
+
+from xrpose import ChannelBank, InputError, ResourceGrid
+from xrpose_train.commands.provenance import provenance
+from xrpose_train.commands.runs import training_run
+from xrpose_train.export import export_receiver
+from xrpose_train.receivers import recipes
+
+# The trainer, its steps and its batch.
+RECIPES = {
+    ("fast", "short"): (recipes.train_fast, 4000, 16),
+    ("resnet", "short"): (recipes.train_resnet_short, 16_000, 16),
+    ("resnet", "polish"): (recipes.train_resnet_polish, 10_000, 16),
+    ("resnet", "paper"): (recipes.train_resnet_paper, 100_000, 100),
+}
+
+
+def main(options: Namespace) -> None:
+    if (options.network, options.recipe) not in RECIPES:
+        raise InputError(f"the {options.recipe} recipe is for the resnet alone")
+    train, steps, batch = RECIPES[options.network, options.recipe]
+    grid = ResourceGrid(options.pilots, options.qam)
+    bank = ChannelBank.load(options.channels, options.antennas)
+    steps, batch = options.steps or steps, options.batch or batch
+    source = f"{options.channels.name}, {len(bank)} channels"
+    with training_run(options, bank.delay) as run:
+        model = train(recipes.Task(grid, bank, steps, batch, options.dilation, options.start), run)
+    export_receiver(
+        model,
+        options.out,
+        grid,
+        antennas=None if options.network == "fast" else bank.antennas,
+        half=options.network == "resnet",
+        recipe=options.recipe,
+        batch=batch,
+        **provenance(options, source, steps),
+    )
+    print(f"wrote {options.out}; its output agrees with PyTorch's")

@@ -1,0 +1,54 @@
+"""A training run as the options describe it."""
+
+import hashlib
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from xrpose import InputError
+from xrpose.formats.results import writable_folder
+from xrpose_train.loop import Run
+
+# Options that may change when a run resumes.
+_FREE_OPTIONS = {
+    "action",
+    "arguments",
+    "out",
+    "device",
+    "threads",
+    "test",
+    "channels",
+    "motion",
+    "report",
+    "folder",
+}
+
+
+@contextmanager
+def training_run(options: Namespace, inputs: np.ndarray) -> Iterator[Run]:
+    """A run with a progress bar, whose checkpoint fits only these options and this data."""
+    device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError):
+        raise InputError(f"PyTorch has no device {device} here") from None
+    writable_folder(options.out.parent)
+    torch.set_num_threads(options.threads or torch.get_num_threads())
+    torch.set_flush_denormal(True)
+    settings = {key: str(value) for key, value in vars(options).items() if key not in _FREE_OPTIONS}
+    settings["data"] = hashlib.sha256(inputs.tobytes()).hexdigest()[:12]
+    with tqdm(unit="step", disable=None) as bar:
+
+        def progress(done: int, steps: int, loss: float) -> None:
+            if bar.total != steps or bar.n >= done:  # The first step seen of a run.
+                bar.reset(steps)
+                bar.n = bar.initial = done - 1
+            bar.set_postfix(loss=loss, refresh=False)
+            bar.update()
+
+        yield Run(options.seed, device, Path(f"{options.out}.checkpoint"), settings, progress)

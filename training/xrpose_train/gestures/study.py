@@ -1,0 +1,83 @@
+"""The sensing paper's study of some networks: its trials, and its tables."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from xrpose.sensing.beams.gestures import GESTURES
+from xrpose_train.gestures.data import Windows
+from xrpose_train.gestures.trials import INPUTS, Trial
+from xrpose_train.loop import Run
+
+# Sensing gets one sweep's time in so many, and data the rest.
+AIRTIME = (1, 2, 4, 10, 20)
+
+Rows = list[list[str]]
+
+
+class Study:
+    """Every network on both inputs, in-domain and with each user left out in turn.
+
+    The first network also runs with less airtime, on raw windows.
+    """
+
+    def __init__(self, data: Windows, networks: Sequence[str], steps: int | None) -> None:
+        self.data, self.users = data, np.unique(data.users).tolist()
+        self.arms = [Trial(name, kind, steps=steps) for name in networks for kind in INPUTS]
+        self.airtime = [dataclasses.replace(self.arms[0], every=every) for every in AIRTIME]
+        self.results: dict[Trial, dict[str, np.ndarray]] = {}
+
+    def run(self, run: Run, folder: Path) -> Iterator[str]:
+        """Do the trials that `folder` does not hold yet, and give a line for each."""
+        folds = [fold for arm in self.arms for fold in (arm, *self.folds(arm))]
+        for trial in dict.fromkeys(folds + self.airtime):
+            self.results[trial] = trial.results(self.data, run, folder)
+            test = "in-domain" if trial.unseen is None else f"user {trial.unseen} unseen"
+            yield f"{name_of(trial)}, {test}, {1 / trial.every:.0%} airtime: {self.accuracy(trial):.1f}%"
+
+    def folds(self, arm: Trial) -> list[Trial]:
+        return [dataclasses.replace(arm, unseen=user) for user in self.users]
+
+    def confusion(self, *trials: Trial) -> np.ndarray:
+        """Counts [true, predicted] on the trials' test windows."""
+        counts = np.zeros((len(GESTURES),) * 2, int)
+        for trial in trials:
+            tested = trial.tested(self.data)
+            pairs = self.data.gestures[tested], self.results[trial]["predicted"][tested]
+            np.add.at(counts, pairs, 1)
+        return counts
+
+    def accuracy(self, trial: Trial) -> float:
+        """In per cent."""
+        counts = self.confusion(trial)
+        return float(100 * counts.trace() / counts.sum())
+
+    def tables(self) -> dict[str, Rows]:
+        """Accuracy in per cent, each with a header. ± is the standard deviation over users."""
+        summary = [["", "in-domain", "unseen user", "steps kept"]]
+        users, gestures = [["unseen user", *map(str, self.users)]], [["unseen", *self.data.names]]
+        for arm in self.arms:
+            name, folds = name_of(arm), self.folds(arm)
+            each = np.array(list(map(self.accuracy, folds)))
+            steps = [int(self.results[fold]["steps"]) for fold in folds]
+            kept = " to ".join(map(str, sorted({min(steps), max(steps)})))
+            summary.append([name, f"{self.accuracy(arm):.1f}", _spread(each), kept])
+            users.append([name, *(f"{value:.1f}" for value in each)])
+            counts = np.stack(list(map(self.confusion, folds)), axis=2)
+            by_class = zip(counts.diagonal().T, counts.sum(axis=1), strict=True)
+            gestures.append([name, *(_spread(100 * a[b > 0] / b[b > 0], 0) for a, b in by_class)])
+        airtime = [
+            ["airtime, in-domain", *(f"{1 / every:.0%}" for every in AIRTIME)],
+            [name_of(self.arms[0]), *(f"{self.accuracy(trial):.1f}" for trial in self.airtime)],
+        ]
+        return {"summary": summary, "users": users, "gestures": gestures, "airtime": airtime}
+
+
+def name_of(trial: Trial) -> str:
+    return f"{trial.network}, {trial.input}"
+
+
+def _spread(values: np.ndarray, decimals: int = 1) -> str:
+    return f"{values.mean():.{decimals}f} ± {values.std():.{decimals}f}" if len(values) else "-"
