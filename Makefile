@@ -1,4 +1,4 @@
-.PHONY: demo setup setup-training test lint bench
+.PHONY: demo setup setup-training test lint bench soak
 BIN := .venv/bin
 TRAINING := .venv-training/bin
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard lib/*)
@@ -44,5 +44,10 @@ test: lint .venv-training/keras-ready
 
 bench: setup setup-training
 	$(TRAINING)/python benchmarks/receivers.py $(BENCH)
+	$(TRAINING)/python benchmarks/gestures.py
+	$(TRAINING)/python benchmarks/grasps.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/radio.py
+
+soak: setup
+	$(BIN)/python benchmarks/soak.py $(MINUTES)

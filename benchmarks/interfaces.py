@@ -1,98 +1,144 @@
-"""The same work through Python, the blocks and the command line, on small and large inputs."""
+"""One table of every block and command, on an input and on ten times as much.
+
+Arguments choose rows by a part of their names. Blocks are timed in CPU seconds, and commands by
+the clock. The two USRP blocks are left out, since their device sets their pace.
+"""
 
 import functools
+import multiprocessing
+import resource
+import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from gnuradio import blocks, gr, xrpose
-from threadpoolctl import threadpool_limits
+from gnuradio import blocks, gr
 
+from block_cases import Case, avatar_cases, feed, link_cases
 from gnuradio.xrpose.base import enlarge_buffers
-from timing import report_of, seconds_each, shared_file, timed
-from xrpose import Channel, ChannelBank, Receiver, ResourceGrid
-from xrpose.air import packet
-from xrpose.body.decoder import PoseDecoder
+from timing import XRPOSE, seconds_each, timed
 from xrpose.body.generated import generate
+from xrpose.body.hands import GRASPS
 from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_bvh
 from xrpose.formats.rows import aligned
-from xrpose.imu.quantizer import Quantizer
-from xrpose.imu.virtual import virtual_imus
+from xrpose.models import SHIPPED
+from xrpose.sensing.emg.simulated import RATE, simulated_arm
 
+SECONDS = 18  # Of signal in the small input, as in the demo.
 BATCH = 16
-BLOCK_ITEMS = 4000
+HEADER = ["", "s", "s, 10 x", "MB", "MB, 10 x", "x real time"]
+HEADER += ["µs an item", "Python: 1", f"{BATCH} a call", "peer's time / ours"]
+TRAIN = Path(__file__).resolve().parents[1] / ".venv-training" / "bin" / "xrpose-train"
+# {n} is 1 or 10, and {s} the seconds of signal. Each row may use the files of those before it.
+COMMANDS = {
+    "run, paper": "run {n}.bvh --profile paper",
+    "run, robust": "run {n}.bvh",
+    "tx": "tx {n}.bvh --sigmf air{n} --no-silence",
+    "rx": "rx --sigmf air{n}",
+    "sense": "sense --duration {s}",
+    "grasp": "grasp {n}.csv --model simulated --rate 500 --out labels.csv",
+    "ber": "ber --count {n}0",
+    "reproduce": "reproduce",
+    "doctor": "doctor",
+    "--help": "--help",
+    "train trace": "trace --scene canyon --count {n}0 --out bank{n}.npz",
+    "train receiver": f"receiver --channels {SHIPPED}/munich-etoile.npz --steps {{n}}0 --out r{{n}}",
+    "train pose": "pose {n}.bvh --steps {n}0 --out p{n}",
+    "train gesture": "gesture --people {n} --sessions 3 --steps {n}0 --out g{n}",
+    "train grasp": "grasp {n}.csv --rate 500 --out m{n}",
+}
+WITH_SIGNAL = ("run, paper", "run, robust", "tx", "rx", "sense", "grasp")
 
 
-def seconds_as_block(block: gr.sync_block, items: np.ndarray) -> float:
-    """CPU seconds an item, with the scheduler's share, fed by a repeating vector source."""
-    source = {"f": blocks.vector_source_f, "c": blocks.vector_source_c, "u": blocks.vector_source_b}
-    feed = source[items.dtype.kind](items[:2].ravel(), True, items[0].size)
-    head = blocks.head(items[0].nbytes, BLOCK_ITEMS)
-    for stock in (feed, head):
-        enlarge_buffers(stock, [(items.dtype.type, items[0].size)])
-    graph, size = gr.top_block(), block.output_signature().sizeof_stream_item(0)
-    graph.connect(feed, head, block, blocks.null_sink(size))
+def cpu_seconds(case: Case, seconds: float) -> float:
+    """With the scheduler's share, and that of the stock blocks that feed it."""
+    graph, made = gr.top_block(), case.make()
+    chain, count = made if isinstance(made, list) else [made], round(case.rate * seconds)
+    for port, items in enumerate(case.inputs):
+        feeding = feed(items), blocks.head(items[0].nbytes, count)
+        for stock in feeding:
+            enlarge_buffers(stock, [(items.dtype.type, items[0].size)])
+        graph.connect(*feeding, (chain[0], port))
+    if chain[-1].output_signature().max_streams():
+        size = chain[-1].output_signature().sizeof_stream_item(0)
+        if not case.inputs:
+            chain.append(head := blocks.head(size, count))
+            enlarge_buffers(head, [(np.complex64, 1) if size == 8 else (np.uint8, size)])
+        chain.append(blocks.null_sink(size))
+    if len(chain) > 1:
+        graph.connect(*chain)
     start = time.process_time()
     graph.run()
-    return (time.process_time() - start) / BLOCK_ITEMS
+    return time.process_time() - start
 
 
-def stages() -> list[list[str]]:
-    grid = ResourceGrid()
-    quantizer, frames = Quantizer(8, grid.num_bits), virtual_imus(generate()[:BATCH])
-    channel = functools.partial(Channel(ChannelBank.load()), noise_var=0.2)
-    fast, ls = (functools.partial(Receiver(name, grid), noise_var=0.2) for name in ("fast", "ls"))
+def alone(case: Case, seconds: float) -> tuple[float, float]:
+    """`cpu_seconds` in a process of its own, and the megabytes by which that grew."""
+    results = multiprocessing.SimpleQueue()
 
-    def encode(frames: np.ndarray) -> np.ndarray:
-        return packet.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
+    def measure() -> None:
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        spent = cpu_seconds(case, seconds)
+        results.put((spent, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024))
 
-    bits = quantizer.encode(frames)
-    y = channel(grid.map(bits))[0]
-    work = {
-        "quantizer": (quantizer.encode, xrpose.imu_quantizer(grid), frames),
-        "mapper": (grid.map, xrpose.ofdm_mapper(grid), bits),
-        "channel": (channel, xrpose.ray_traced_channel(grid), grid.map(bits)),
-        "fast receiver": (fast, xrpose.neural_receiver(grid, noise_var=0.2), y),
-        "ls receiver": (ls, xrpose.ls_receiver(grid, noise_var=0.2), y),
-        "dequantizer": (quantizer.decode, xrpose.imu_dequantizer(grid), fast(y)),
-        "packet encoder": (encode, xrpose.packet_encoder(), frames),
-        "packet decoder": (packet.decode, xrpose.packet_decoder(), encode(frames)),
-        "pose decoder": (PoseDecoder(), xrpose.pose_decoder(), frames),
-        "pose decoder, mlp": (PoseDecoder("mlp"), xrpose.pose_decoder("mlp"), frames),
-    }
-    rows = [["µs a frame", "Python, 1", f"Python, {BATCH}", "block", "block / Python"]]
-    for name, (function, block, items) in work.items():
-        sizes = {"one": items[:1], "many": items}
-        times = seconds_each({key: functools.partial(function, x) for key, x in sizes.items()}, 3)
-        each = times["one"], times["many"] / BATCH, seconds_as_block(block, items)
-        rows.append([name, *(f"{t * 1e6:.0f}" for t in each), f"{each[2] / each[1]:.1f}"])
-    return rows
+    child = multiprocessing.get_context("fork").Process(target=measure)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+    return results.get()
 
 
-def commands(folder: Path) -> list[list[str]]:
-    inputs = {}
-    for repeats in (1, 10):
-        track = Track([generate()] * repeats)
-        write_bvh(track, path := folder / f"{repeats}.bvh")
-        inputs[f"{track.seconds:.0f} s of motion"] = path
-    if clip := shared_file("mocap/samples/13_29.bvh"):
-        inputs["13_29.bvh, 38 s"] = clip
-    rows = [["xrpose", "seconds", "peak MB", "x real time: flowgraph", "whole command"]]
-    for profile in ("paper", "robust"):
-        for name, path in inputs.items():
-            report = report_of(folder, "run", path, "--profile", profile)
-            figures = [report[key] for key in ("seconds", "megabytes", "realtime_factor")]
-            figures.append(report["frames"] / 60 / report["seconds"])
-            rows.append([f"run, {profile}, {name}", *(f"{x:.1f}" for x in figures)])
-    for arguments in ("ber --count 80", "ber", "--help"):
-        rows.append([arguments, *(f"{x:.1f}" for x in timed(folder, *arguments.split())), "", ""])
-    return rows
+def sizes(small: tuple[float, float], large: tuple[float, float]) -> list[str]:
+    return [f"{small[0]:.3g}", f"{large[0]:.3g}", f"{small[1]:.0f}", f"{large[1]:.0f}"]
+
+
+def block_row(name: str, case: Case) -> list[str]:
+    small, large = alone(case, SECONDS), alone(case, 10 * SECONDS)
+    speed, python, peer = 10 * SECONDS / large[0], ["", ""], ""
+    if case.python:
+        calls = {n: functools.partial(case.python, case.inputs[0][:n]) for n in (1, BATCH)}
+        python = [f"{spent / n * 1e6:.0f}" for n, spent in seconds_each(calls, 3).items()]
+    if case.peer:
+        seconds = 1 if case.peer[0] == "ResNet" else 5 * SECONDS
+        peer = f"{alone(case.peer[1], seconds)[0] / seconds * speed:.3g} {case.peer[0]}"
+    each = f"{1e6 / speed / case.rate:.0f}" * (case.rate < 1000)
+    return [name, *sizes(small, large), f"{speed:.0f}", each, *python, peer]
+
+
+def write_inputs(folder: Path) -> None:
+    for n in (1, 10):
+        write_bvh(Track([generate()] * n), folder / f"{n}.bvh")
+        rows = ((row, GRASPS[grasp]) for samples, grasp in simulated_arm() for row in samples)
+        with open(folder / f"{n}.csv", "w") as file:
+            print(*"abcdefgh", "label", sep=",", file=file)
+            for _, (row, label) in zip(range(n * SECONDS * RATE), rows, strict=False):
+                print(*row, label, sep=",", file=file)
+
+
+def command_row(name: str, folder: Path) -> list[str]:
+    program = TRAIN if name.startswith("train") else XRPOSE
+    lines = dict.fromkeys(COMMANDS[name].format(n=n, s=n * SECONDS) for n in (1, 10))
+    runs = [timed(folder, *line.split(), program=program) for line in lines]
+    figures = sizes(runs[0], runs[-1])
+    if len(runs) == 1:
+        figures[1] = figures[3] = ""
+    speed = f"{10 * SECONDS / runs[-1][0]:.0f}" * (name in WITH_SIGNAL)
+    return [f"xrpose {name}".replace(" train", "-train"), *figures, speed, *[""] * 4]
+
+
+def rows(folder: Path, chosen: list[str]) -> Iterator[list[str]]:
+    for name, case in (link_cases(folder) | avatar_cases(folder)).items():
+        if any(part in name for part in chosen):
+            yield block_row(name, case)
+    write_inputs(folder)
+    for name in COMMANDS:
+        if any(part in f"xrpose {name}" for part in chosen):
+            yield command_row(name, folder)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        print(aligned(stages()), end="\n\n")
     with tempfile.TemporaryDirectory() as scratch:
-        print(aligned(commands(Path(scratch))))
+        print(aligned([HEADER, *rows(Path(scratch), sys.argv[1:] or [""])]))

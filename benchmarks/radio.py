@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from gnuradio import blocks, digital, gr, xrpose
+from gnuradio import blocks, gr, xrpose
 
 from gnuradio.xrpose import ports
-from gnuradio.xrpose.base import Block, enlarge_buffers
+from gnuradio.xrpose.base import Block
 from timing import report_of, shared_file
 from xrpose import ResourceGrid
 from xrpose.air import packet
@@ -70,40 +70,6 @@ def many_users(folder: Path) -> None:
     )
 
 
-def samples_per_cpu_second(file: Path, receiver: gr.hier_block2, item_size: int) -> float:
-    graph, source = gr.top_block(), blocks.file_source(gr.sizeof_gr_complex, str(file))
-    enlarge_buffers(source, [ports.SAMPLES])
-    graph.connect(source, receiver, blocks.null_sink(item_size))
-    start = time.process_time()
-    graph.run()
-    return file.stat().st_size / gr.sizeof_gr_complex / (time.process_time() - start)
-
-
-def against_ofdm_rx(folder: Path) -> None:
-    """Each receiver gets its own transmitter's packets back to back, on one antenna."""
-    ours, theirs, graph = folder / "ours.cf32", folder / "theirs.cf32", gr.top_block()
-    chain = [
-        xrpose.motion_source(repeat=True, seconds=50),
-        xrpose.radio_transmitter(GRID, 1, False),
-    ]
-    graph.connect(*chain, blocks.file_sink(gr.sizeof_gr_complex, str(ours)))
-    # As many bytes in each packet as one of our slots carries.
-    size, key = GRID.num_bits // 8, "length"
-    data = blocks.vector_source_b(list(np.random.default_rng(0).bytes(3000 * size)))
-    stock = [
-        blocks.stream_to_tagged_stream(1, 1, size, key),
-        digital.ofdm_tx(packet_length_tag_key=key, bps_payload=2),
-    ]
-    graph.connect(data, *stock, blocks.file_sink(gr.sizeof_gr_complex, str(theirs)))
-    graph.run()
-    fast = samples_per_cpu_second(ours, xrpose.radio_receiver(GRID), ports.item_size(ports.POSE))
-    peer = samples_per_cpu_second(theirs, digital.ofdm_rx(bps_payload=2), 1)
-    print(
-        f"samples a CPU second, 1 antenna: {fast / 1e6:.1f} million to poses, "
-        f"{fast / peer:.1f} x ofdm_rx's {peer / 1e6:.1f} million to bytes"
-    )
-
-
 class Clock(Block):
     """Passes items on, and notes when."""
 
@@ -139,7 +105,7 @@ def latency(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (coding, many_users, against_ofdm_rx, latency, sensitivity, endurance):
+    for part in (coding, many_users, latency, sensitivity, endurance):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+XRPOSE = Path(sys.executable).with_name("xrpose")
+
 
 def seconds_each(calls: Mapping[str, Callable[[], object]], rounds: int = 7) -> dict[str, float]:
     """The median time of each call. They take turns, so a slow spell hits them all."""
@@ -24,14 +26,14 @@ def seconds_each(calls: Mapping[str, Callable[[], object]], rounds: int = 7) -> 
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def timed(folder: Path, *arguments: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of one `xrpose` command."""
+def timed(folder: Path, *arguments: object, program: Path = XRPOSE) -> tuple[float, float]:
+    """The seconds and peak megabytes of one command."""
     # A child inherits this process's peak, so a small launcher in between does the measuring.
     launcher = (
         "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=-3, check=True);"
         "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss / 1024)"
     )
-    line = [sys.executable, "-Sc", launcher, Path(sys.executable).with_name("xrpose")]
+    line = [sys.executable, "-Sc", launcher, program]
     start = time.perf_counter()
     peak = subprocess.check_output([*line, *map(str, arguments)], cwd=folder)
     return time.perf_counter() - start, float(peak)

@@ -11,6 +11,7 @@ from hypothesis import settings
 from xrpose import ChannelBank
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.register_profile("long", max_examples=2000, deadline=None, database=None)
 settings.load_profile("quick")
 
 

@@ -19,6 +19,7 @@ from xrpose.sensing.emg.simulated import simulated_arm
 HOLDS, KINDS = zip(*itertools.islice(simulated_arm(5), 12), strict=True)
 SAMPLES, TRUTH = np.vstack(HOLDS), np.repeat(KINDS, list(map(len, HOLDS)))
 VALUES = np.array([[1.5, -2, 30000.25], [-4, 5.125, 29990], [7, 0.5, 30010], [2, 1, 29995.5]])
+MINDROVE = "Channel1 Channel2 Channel3 FilteredChannel1 GyroX Hr label Timestamp"
 LABELS = ["rest", "fist", "fist", "rest"]
 
 
@@ -45,7 +46,7 @@ def test_the_filter_passes_muscle_and_stops_offset_sway_and_hum(rate):
 
 def test_the_first_features_are_the_matrix_logarithm():
     windows = np.random.default_rng(0).normal(size=(1, 3, 60))
-    features = Features(Setup(200, "covariance", False, 1, ([], []), [0] * 3))(windows)
+    features = Features(Setup(200, "covariance", False, 1, ([0] * 3, [0] * 3), [0] * 3))(windows)
     taper = np.hanning(62)[1:-1]
     expected = logm((windows[0] * taper) @ windows[0].T / taper.sum())
     np.testing.assert_allclose(features[0, :6], expected[np.triu_indices(3)], atol=1e-3)
@@ -98,10 +99,10 @@ def test_the_blocks_agree_with_python():
         table("Time (s),a,b,c,label,", "0.00{n},{},{},{},{},"),
         table("tick,a,b,c,label", "1{n},{},{},{},{}"),
         table("label,a,b,c", "{3},{0},{1},{2}"),
-        table("Channel1\tChannel2\tChannel3\tFilteredChannel1\tGyroX\tHr\tlabel\tTimestamp", "{}\t{}\t{}\t3\t4\t5\t{}\t1700000000.00{n}"),
+        table(MINDROVE, "{} {} {} 3 4 5 {} 1700000000.00{n}").replace(" ", "\t"),
         table().replace("fist", "Fist").replace("Fist", "fist", 1),
     ],
-)  # fmt: skip
+)
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
     recording = read_emg(tmp_path / "a.csv")

@@ -124,7 +124,11 @@ def _gesture(parser: argparse.ArgumentParser) -> None:
         help="the first is written, and --report compares all (default: compact)",
     )
     parser.add_argument(
-        "--input", choices=("raw", "difference"), default="raw", help="of --out (default: raw)"
+        "--input",
+        choices=("raw", "difference"),
+        nargs="+",
+        default=["raw", "difference"],
+        help="likewise (default: raw difference)",
     )
     parser.add_argument("--report", type=Path, metavar="DIR", help="also run the paper's study")
     for name, least, most, default, what in (

@@ -77,7 +77,7 @@ class _Input(Block):
     def __init__(self, output: _Output, name: str, port: Port, user: int) -> None:
         super().__init__([port], [])
         self._output, self._name, self._user, self._poses = output, name, user, 0
-        self._tags = [
+        self._tags: list[tags.Follower] = [
             tags.Follower("user", 0),
             *(tags.Follower(x, False) for x in ("lost", "blind")),
         ]

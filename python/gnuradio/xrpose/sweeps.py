@@ -73,7 +73,7 @@ class ppbp_source(Hierarchy):
         if Path(source).suffix.lower() in SUFFIXES:
             runs = read_sweeps(source)
             super().__init__([], [ports.SWEEP])
-            self.run_length, self.seconds = runs.shape[1], np.prod(runs.shape[:2]) / SWEEP_RATE
+            self.run_length, self.seconds = runs.shape[1], len(runs) * runs.shape[1] / SWEEP_RATE
             played = (run for _ in passes for run in runs)
             self._player = Player(ports.SWEEP, played, SWEEP_RATE, realtime, seconds)
             self.connect(self._player, self)

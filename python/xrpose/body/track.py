@@ -27,16 +27,20 @@ class Track:
         width: int = POSE_SIZE,
         folder: StrPath | None = None,
     ) -> None:
+        self._folder = os.fspath(folder or tempfile.gettempdir())
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        weakref.finalize(
-            self, self._file.raw.close
-        )  # Without a flush, which a full disk would fail.
+        # Without a flush, which a full disk would fail.
+        weakref.finalize(self, self._file.raw.close)
         self._frames, self._width = 0, width
         for chunk in chunks:
             self.append(chunk)
 
     def append(self, poses: np.ndarray) -> None:
-        self._file.write(np.asarray(poses, np.float32).tobytes())
+        try:
+            self._file.write(np.asarray(poses, np.float32).tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self._folder) from None
         self._frames += len(poses)
 
     def chunks(self) -> Iterator[np.ndarray]:
@@ -52,7 +56,6 @@ class Track:
 
     def __getitem__(self, frames: slice) -> np.ndarray:
         start, stop, step = frames.indices(len(self))
-        self._file.flush()
         size = 4 * self._width
         data = os.pread(self._file.fileno(), max(stop - start, 0) * size, start * size)
         return np.frombuffer(data, np.float32).reshape(-1, self._width)[::step]

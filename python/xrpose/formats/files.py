@@ -2,14 +2,13 @@
 
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from xrpose.errors import InputError
+from xrpose.errors import InputError, one_line
 
 StrPath = str | os.PathLike[str]
 
@@ -25,6 +24,8 @@ def replacing(path: StrPath) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:  # A full disk names no file, and other faults the partial one.
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -45,14 +46,15 @@ def read_arrays(
     path: StrPath, names: Sequence[str], optional: Sequence[str] = ()
 ) -> dict[str, np.ndarray]:
     """The named arrays of an .npz file. Nothing is unpickled."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size <= MAX_ARCHIVE_BYTES:
-            with np.load(path, allow_pickle=False) as arrays:
-                found = {name: arrays[name] for name in (*names, *optional) if name in arrays}
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        raise InputError(f"{path}: cut off, or not an .npz file of arrays ({error})") from None
+    with open(path, "rb") as file:
+        try:
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                wanted = (*names, *optional) if size <= MAX_ARCHIVE_BYTES else ()
+                found = {name: np.asarray(arrays[name]) for name in wanted if name in arrays.files}
+        except Exception as error:  # A damaged archive can fail in any way.
+            cause = one_line(error)
+            raise InputError(f"{path}: cut off, or not an .npz file of arrays ({cause})") from None
     if size > MAX_ARCHIVE_BYTES:
         raise InputError(f"{path}: unpacks to more than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB")
     if missing := [name for name in names if name not in found]:

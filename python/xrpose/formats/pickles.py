@@ -1,24 +1,51 @@
 """Reads pickles of arrays, as data sets and Keras weights come, without running any code."""
 
 import pickle
-import zipfile
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from xrpose.errors import InputError
+from xrpose.errors import InputError, one_line
 from xrpose.formats.files import MAX_ARCHIVE_BYTES, StrPath
 
-_ARRAY = np.zeros(1)
-# Taken from NumPy's own pickling, since the modules that hold them have moved between versions.
+# The one written in C would allocate as many gigabytes as a damaged index asks for.
+Unpickler = pickle._Unpickler
+
+
+class _Type:
+    """Stands in for a dtype. NumPy's own unpickling trusts its input, and crashes on damage."""
+
+    def __init__(self, code: str, *_: object) -> None:
+        if not re.fullmatch(r"[biufcSUO]\d{1,6}", code):
+            raise ValueError("it holds an array of records")
+        self._dtype = np.dtype("O" if code[0] == "O" else code)
+
+    def __setstate__(self, state: tuple) -> None:
+        self._dtype = self._dtype.newbyteorder(state[1])
+
+    def array(self, data: bytes | str | list, shape: tuple, order: Any = "C") -> np.ndarray:
+        if self._dtype.hasobject:
+            return np.fromiter(data, object).reshape(shape, order=order)
+        data = data.encode("latin1") if isinstance(data, str) else memoryview(data)  # type: ignore[assignment, arg-type]
+        return np.frombuffer(data, self._dtype).reshape(shape, order=order).view(_Array)  # type: ignore[arg-type]
+
+
+class _Array(np.ndarray):
+    def __setstate__(self, state: tuple) -> None:  # type: ignore[override]
+        shape, kind, fortran, data = state[-4:]
+        checked = _Type.array(kind, data, shape, "F" if fortran else "C")
+        super().__setstate__(checked.__reduce__()[2])  # type: ignore[arg-type]
+
+
 _NUMPY = {
-    "ndarray": np.ndarray,
-    "dtype": np.dtype,
-    "_reconstruct": _ARRAY.__reduce__()[0],
-    "_frombuffer": _ARRAY.__reduce_ex__(5)[0],
-    "scalar": _ARRAY[0].__reduce__()[0],
+    "ndarray": None,
+    "dtype": _Type,
+    "_reconstruct": lambda *_: _Array(0),
+    "_frombuffer": lambda data, kind, shape, order: _Type.array(kind, data, shape, order),
+    "scalar": lambda kind, data: _Type.array(kind, data, ()).item(),
 }
 
 
@@ -30,7 +57,7 @@ class Record:
 _OBJECT_PARTS = {"_reconstructor": lambda *_: Record(), "object": Record, "set": set}
 
 
-class _ArrayUnpickler(pickle.Unpickler):
+class _ArrayUnpickler(Unpickler):
     inert: Collection[str] = ()
 
     def find_class(self, module: str, name: str) -> Any:
@@ -55,43 +82,6 @@ def read_pickle(path: StrPath, inert: Collection[str] = ()) -> Any:
         try:
             return unpickler.load()
         except Exception as error:  # A damaged pickle can fail in any way.
-            raise InputError(f"{path}: cut off, or not a pickle of arrays ({error})") from None
-
-
-_STORAGES = {"HalfStorage": "<f2", "FloatStorage": "<f4", "DoubleStorage": "<f8"}
-
-
-class _TensorUnpickler(pickle.Unpickler):
-    """Gives a tensor's layout in place of the tensor."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if name == "_rebuild_tensor_v2":
-            return lambda storage, start, shape, steps, *_: (*storage, start, shape, steps)
-        if name == "OrderedDict":
-            return dict
-        if name not in _STORAGES:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}")
-        return np.dtype(_STORAGES[name])
-
-    def persistent_load(self, storage: tuple) -> tuple:
-        return storage[1:3]
-
-
-def map_tensor(path: StrPath) -> np.ndarray:
-    """The one floating-point tensor in a file of `torch.save`, without PyTorch or any code run."""
-    with open(path, "rb") as file:
-        try:
-            archive = zipfile.ZipFile(file)
-            members = {item.filename.partition("/")[2]: item for item in archive.infolist()}
-            kind, key, start, shape, steps = _TensorUnpickler(
-                archive.open(members["data.pkl"])
-            ).load()
-            data = members[f"data/{key}"]
-            if data.compress_type != zipfile.ZIP_STORED:
-                raise ValueError("it was compressed")
-            archive.open(data).close()  # Which leaves the file at the member's first byte.
-            stored = np.memmap(file, np.uint8, "r", file.tell(), data.file_size)
-            size = kind.itemsize
-            return np.ndarray(shape, kind, stored, start * size, [step * size for step in steps])
-        except Exception as error:
-            raise InputError(f"{path}: cut off, or not one tensor of floats ({error})") from None
+            raise InputError(
+                f"{path}: cut off, or not a pickle of arrays ({one_line(error)})"
+            ) from None

@@ -36,11 +36,12 @@ class ReceivedPoses:
     def add(
         self, poses: np.ndarray, users: Sequence[int], frames: Sequence[int], lost: Sequence[bool]
     ) -> None:
-        for pose, user, number, is_lost in zip(poses, users, frames, lost, strict=True):
+        for user in dict.fromkeys(users):
+            rows = [row for row, owner in enumerate(users) if owner == user]
             if user not in self.tracks:
-                self._hold(user, pose, number if self.sent else 0)
-            self.tracks[user].append(pose[None])
-            self.lost[user].append(is_lost)
+                self._hold(user, poses[rows[0]], frames[rows[0]] if self.sent else 0)
+            self.tracks[user].append(poses[rows])
+            self.lost[user].extend(lost[row] for row in rows)
 
     def write(self) -> None:
         """Write `poses.npz` and `motion.bvh`, unless they are up to date."""

@@ -106,31 +106,20 @@ class Table:
         typical = lines[len(lines) * 3 // 4] if lines else ""
         # A comma may be a decimal's, so it separates only where nothing else does.
         self._separator = next((mark for mark in "\t;|," if mark in typical), " ")
-        rows = list(map(self._cells, lines))
-        numeric = [[bool(_NUMBER.fullmatch(cell)) for cell in row] for row in rows]
-        if not any(map(any, numeric)) or not any(shape := numeric[len(lines) * 3 // 4]):
+        rows, numbers = list(map(self._cells, lines)), list(top)
+        header, first = _header_and_first_row(rows)
+        if first is None:
             raise InputError(f"{self.path}: has no rows of numbers")
-        first = next(
-            at
-            for at, row in enumerate(rows)
-            if len(row) >= len(shape)
-            and 2 * sum(numeric[at]) > sum(shape)
-            and not _counts_columns(row)
-        )
-        headers = [at for at in range(first) if 2 * sum(map(bool, rows[at])) > len(shape) / 2]
-        headers = [at for at in headers if abs(len(rows[at]) - len(shape)) < 2 or at == first - 1]
-        if not headers:
-            self.names = [""] * len(shape)
-            return list(top)[first] - 1
-        # The fullest line wins, and of equals the last: a title has fewer cells than a header.
-        header = max(reversed(headers), key=lambda at: len(set(filter(None, rows[at]))))
+        if header is None:
+            self.names = [""] * len(rows[first])
+            return numbers[first] - 1
         self.names = [plain(cell) for cell in rows[header]]
-        if len(self.names) < len(shape) - (not rows[first][-1].strip()):
+        if any(cell.strip() for cell in rows[first][len(self.names) :]):
             raise InputError(
-                f"{self.path}: line {list(top)[header]} names {len(self.names)} columns, "
-                f"but the rows have {len(shape)}"
+                f"{self.path}: line {numbers[header]} names {len(self.names)} columns, "
+                f"but the rows have {len(rows[first])}"
             )
-        return list(top)[header]
+        return numbers[header]
 
     def _column(self, name: str | int) -> int:
         if isinstance(name, int):
@@ -164,6 +153,23 @@ class Table:
             return float(cell.replace(",", ".").strip() or "nan")
         except ValueError:
             raise InputError(f"{self.path}: line {line}: {cell[:40]!r} is not a number") from None
+
+
+def _header_and_first_row(rows: list[list[str]]) -> tuple[int | None, int | None]:
+    """Where they are among a file's first lines, if anywhere. The later lines are surely rows."""
+    numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows]
+    typical = len(rows) * 3 // 4
+    for first, row in enumerate(rows):
+        alike = len(row) >= len(rows[typical]) and 2 * numbers[first] > numbers[typical] > 0
+        if alike and not _counts_columns(row):
+            break
+    else:
+        return None, None
+    filled = [len(set(filter(None, line))) for line in rows[:first]]
+    as_wide = [at for at in range(first) if abs(len(rows[at]) - len(row)) < 2 or at == first - 1]
+    # The fullest line wins, and of equals the last: a title has fewer cells than a header.
+    full = [at for at in reversed(as_wide) if 4 * sum(map(bool, rows[at])) > len(row)]
+    return max(full, key=filled.__getitem__, default=None), first
 
 
 def _counts_columns(cells: list[str]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from xrpose.errors import InputError, one_line
 from xrpose.formats.files import StrPath
-from xrpose.formats.pickles import map_tensor
+from xrpose.formats.tensors import map_tensor
 from xrpose.sensing.beams.sweeps import BEAMS
 
 SUFFIXES = (".npy", ".pth", ".pt", ".f32")

@@ -51,7 +51,7 @@ class Model:
         }
         self.shapes = {
             port.name: [size if isinstance(size, int) else None for size in port.shape]
-            for port in self._session.get_inputs() + self._session.get_outputs()
+            for port in _ports(self._session)
         }
 
     def require(self, inputs: Shapes, outputs: Shapes, **purpose: str) -> None:
@@ -103,11 +103,17 @@ def _open(path: str, contents: bytes, threads: int, provider: str | None) -> Any
     )
     try:
         session = onnxruntime.InferenceSession(contents, options, [chosen], enable_fallback=False)
+        # Damaged text in it fails only when read.
+        str([session.get_modelmeta().custom_metadata_map, *map(str, _ports(session))])
     except Exception as error:
         raise InputError(f"{path}: cut off, or not an ONNX model ({one_line(error)})") from None
     if chosen not in session.get_providers():
         raise InputError(f"ONNX Runtime could not start {chosen}; check its driver and libraries")
     return session
+
+
+def _ports(session: Any) -> list[Any]:
+    return [*session.get_inputs(), *session.get_outputs()]
 
 
 def _fits(shape: Sequence[int | None], wanted: Sequence[int | None]) -> bool:

@@ -85,7 +85,9 @@ class Viewer:
         if self.sweeps:
             image = beam_map(np.array(self.sweeps.copy()))
             label = "Power per beam pair (TX down, RX across), and its flicker"
-            self._beam_map = self._beam_map or self.server.gui.add_image(image, label, "png")
+            self._beam_map = self._beam_map or self.server.gui.add_image(
+                image, label=label, format="png"
+            )
             self._beam_map.image = image
         self._text.content = "  \n".join(f"{k}: **{v}**" for k, v in self.figures().items())
 

@@ -25,7 +25,7 @@ def main(options: Namespace) -> None:
         people = range(options.first_person, options.first_person + options.people)
         data = simulate(people, options.sessions, options.windows)
     print(f"Data: {data.source}")
-    trial = Trial(options.network[0], options.input, NOBODY, steps=options.steps)
+    trial = Trial(options.network[0], options.input[0], NOBODY, steps=options.steps)
     with training_run(options, data.sweeps[::16, 0].numpy()) as run:
         network, results = trial.train(data, run)
         examples = [{"windows": trial.fed(data.sweeps[:: len(data.sweeps) // 4][:4])}]
@@ -35,7 +35,7 @@ def main(options: Namespace) -> None:
         tqdm.write(f"wrote {options.out}; {right:.1%} right on the held-out last session")
         if not options.report:
             return
-        study = Study(data, list(dict.fromkeys(options.network)), options.steps)
+        study = Study(data, options.network, options.input, options.steps)
         for line in study.run(run, options.report / "trials"):
             tqdm.write(line)
     write_report(study, options.report)

@@ -92,7 +92,7 @@ class Compact(Network):
 
 
 class _Variations:
-    """Batches of people who were never recorded, made from the standardised maps of those who were."""
+    """Batches of people who were never recorded, from the standardised maps of those who were."""
 
     def __init__(self, maps: Tensor, labels: Tensor, mirrored: Tensor | None) -> None:
         self._maps, self._labels, self._mirrored = maps, labels, mirrored

@@ -49,7 +49,7 @@ class LiteCNN(Network):
         return self.layers((prepared - self.mean) / self.scale)
 
     def learn(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
-        """Adam at 1e-3 for the paper's 30 epochs, keeping the epoch that validates best."""
+        """30 epochs of Adam, from 1e-3 down to nothing. It keeps the epoch that validates best."""
         sample = training.inputs[:: max(len(training.labels) // 512, 1)].to(run.device)
         self.mean.copy_(sample.mean(dim=(0, 1)))
         self.scale.copy_((sample - self.mean).std() + 1e-12)
@@ -65,11 +65,16 @@ class LiteCNN(Network):
             return cross_entropy(self.head(self.embed(inputs)), labels)
 
         optimizer = torch.optim.Adam(self.parameters(), 1e-3, fused=True)
-        run.fit(best, loss_at, optimizer, steps)
+        run.fit(best, loss_at, optimizer, steps, _settling)
         best.consider(validation, steps)
         self.load_state_dict(best.kept.state_dict())
         self.eval()
         return int(best.step)
+
+
+def _settling(progress: float) -> float:
+    """At the paper's constant rate, validation on few windows is still unsteady after 30 epochs."""
+    return min(1.0, 2 * (1 - progress))
 
 
 class _Best(nn.Module):

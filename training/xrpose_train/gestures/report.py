@@ -50,7 +50,9 @@ def write_report(study: Study, folder: Path) -> None:
 def _confusions(study: Study) -> Figure:
     figure = Figure(figsize=(3.6 * len(study.arms), 7.2), layout="constrained")
     names = study.data.names
-    for arm, (upper, lower) in zip(study.arms, figure.subplots(2, len(study.arms)).T, strict=True):
+    for arm, (upper, lower) in zip(
+        study.arms, figure.subplots(2, len(study.arms), squeeze=False).T, strict=True
+    ):
         for axes, test, trials in (
             (upper, "in-domain", [arm]),
             (lower, "unseen", study.folds(arm)),
@@ -70,7 +72,7 @@ def _confusions(study: Study) -> Figure:
 
 def _embeddings(study: Study) -> Figure:
     """t-SNE of the last hidden layer, with the last user unseen."""
-    trials = [study.folds(arm)[-1] for arm in study.arms if arm.input == "raw"]
+    trials = [study.folds(arm)[-1] for arm in study.arms if arm.input == study.arms[0].input]
     figure = Figure(figsize=(1 + 5.5 * len(trials), 5), layout="constrained")
     for trial, axes in zip(trials, figure.subplots(1, len(trials), squeeze=False)[0], strict=True):
         _scatter(study, trial, axes)
@@ -82,11 +84,11 @@ def _scatter(study: Study, trial: Trial, axes: Axes) -> None:
     rows = np.random.default_rng(0).permutation(len(study.data.users))[:_MOST_POINTS]
     embeddings = study.results[trial]["embeddings"][rows].astype(np.float32)
     reducer = TSNE(perplexity=min(30, len(rows) / 4), init="random", random_state=0)
-    points, unseen = reducer.fit_transform(embeddings), trial.tested(study.data)[rows]
+    (x, y), unseen = reducer.fit_transform(embeddings).T, trial.tested(study.data)[rows]
     for gesture, name in enumerate(study.data.names):
         own, colour = study.data.gestures[rows] == gesture, f"C{gesture}"
-        axes.scatter(*points[own & ~unseen].T, s=10, c=colour, alpha=0.3, linewidths=0)
-        axes.scatter(*points[own & unseen].T, s=30, c=colour, marker="x", label=name)
+        axes.scatter(x[own & ~unseen], y[own & ~unseen], s=10, c=colour, alpha=0.3, linewidths=0)
+        axes.scatter(x[own & unseen], y[own & unseen], s=30, c=colour, marker="x", label=name)
     axes.set(
         title=f"{name_of(trial)}: t-SNE, x is unseen user {trial.unseen}", xticks=[], yticks=[]
     )

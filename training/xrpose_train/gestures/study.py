@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from xrpose.sensing.beams.gestures import GESTURES
 from xrpose_train.gestures.data import Windows
-from xrpose_train.gestures.trials import INPUTS, Trial
+from xrpose_train.gestures.trials import Trial
 from xrpose_train.loop import Run
 
 # Sensing gets one sweep's time in so many, and data the rest.
@@ -18,14 +19,16 @@ Rows = list[list[str]]
 
 
 class Study:
-    """Every network on both inputs, in-domain and with each user left out in turn.
+    """Every network on every input, in-domain and with each user left out in turn.
 
-    The first network also runs with less airtime, on raw windows.
+    The first of each also runs with less airtime.
     """
 
-    def __init__(self, data: Windows, networks: Sequence[str], steps: int | None) -> None:
+    def __init__(
+        self, data: Windows, networks: Sequence[str], inputs: Sequence[str], steps: int | None
+    ) -> None:
         self.data, self.users = data, np.unique(data.users).tolist()
-        self.arms = [Trial(name, kind, steps=steps) for name in networks for kind in INPUTS]
+        self.arms = [Trial(*arm, steps=steps) for arm in dict.fromkeys(product(networks, inputs))]
         self.airtime = [dataclasses.replace(self.arms[0], every=every) for every in AIRTIME]
         self.results: dict[Trial, dict[str, np.ndarray]] = {}
 
@@ -35,7 +38,8 @@ class Study:
         for trial in dict.fromkeys(folds + self.airtime):
             self.results[trial] = trial.results(self.data, run, folder)
             test = "in-domain" if trial.unseen is None else f"user {trial.unseen} unseen"
-            yield f"{name_of(trial)}, {test}, {1 / trial.every:.0%} airtime: {self.accuracy(trial):.1f}%"
+            airtime = f"{1 / trial.every:.0%} airtime"
+            yield f"{name_of(trial)}, {test}, {airtime}: {self.accuracy(trial):.1f}%"
 
     def folds(self, arm: Trial) -> list[Trial]:
         return [dataclasses.replace(arm, unseen=user) for user in self.users]

@@ -19,7 +19,6 @@ from xrpose_train.gestures.network import Examples, Network
 from xrpose_train.loop import Run
 
 NETWORKS = {"compact": Compact, "litecnn": LiteCNN}
-INPUTS = ("raw", "difference")
 NOBODY = -1
 _RESULTS = ("predicted", "embeddings", "steps")
 
@@ -29,6 +28,7 @@ class Trial:
     """Trains on all sessions but the last.
 
     Attributes:
+        input: "raw" windows, or their frame "difference".
         unseen: a user who is left out and tested; None tests everyone's last session, and
             NOBODY tests nothing.
         every: only each such sweep is measured, and stands for those skipped after it.

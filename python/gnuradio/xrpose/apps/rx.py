@@ -17,6 +17,7 @@ from gnuradio.xrpose.base import enlarge_buffers
 from xrpose import InputError, ResourceGrid
 from xrpose.air.packet import PAYLOAD_BITS
 from xrpose.air.waveform import SAMPLE_RATE
+from xrpose.formats.rows import aligned
 
 # A device that stops sending would otherwise keep a timed reception waiting for ever.
 STALL_SECONDS = 3
@@ -142,7 +143,7 @@ def _write_pattern(folder: Path, rows: list[dict[str, float]], receiver: str, pi
     from xrpose.report import curves
 
     table = [list(rows[0]), *([f"{value:.6g}" for value in row.values()] for row in rows)]
-    print(curves.aligned(table))
+    print(aligned(table))
     curves.write_pattern(folder / "test-pattern", rows, receiver, pilots)
 
 

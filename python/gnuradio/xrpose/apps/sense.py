@@ -1,6 +1,7 @@
 """`xrpose sense`: an avatar from beam sweeps and sEMG, with or without a suit."""
 
 import math
+import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -123,6 +124,10 @@ class Sensing(Flowgraph):
 
 def main(options: Namespace) -> int:
     graph = Sensing(options)
+    if is_live(options.imu):  # A suit that never sends would keep it waiting for ever.
+        deadline = threading.Timer(graph.length + 1, graph.stop)
+        deadline.daemon = True
+        deadline.start()
     graph.run_to_end()
     results, states, routine = graph.sink.results, graph.states.track, graph.source.routine
     results.write()

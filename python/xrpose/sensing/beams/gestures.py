@@ -92,8 +92,9 @@ class Routine:
         self.frames = len(gestures) * HOLD_SECONDS * FRAME_RATE
 
     def labels(self, frames: np.ndarray) -> np.ndarray:
-        """The index in GESTURES at each of these frame numbers."""
+        """The index in GESTURES at each of these frame numbers. It changes in mid-blend."""
         indices = np.array([list(GESTURES).index(name) for name in self._gestures])
+        frames = np.maximum(frames - round(BLEND_SECONDS * FRAME_RATE / 2), 0)
         return np.asarray(indices[frames // (HOLD_SECONDS * FRAME_RATE) % len(indices)])
 
     def holds(self) -> Iterator[np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal
 
+from xrpose.errors import InputError
 from xrpose.sensing.emg.filters import BandPass
 
 WINDOW_SECONDS, HOP_SECONDS = 0.3, 0.05
@@ -35,6 +36,11 @@ class Setup:
     power: float
     levels: tuple[list[float], list[float]]
     silence: list[float]
+
+    def __post_init__(self) -> None:
+        shape = np.array([*self.levels, self.silence], float).shape
+        if not (self.power > 0 and len(shape) == 2 and shape[0] == 3):
+            raise InputError("the sensors give no signal")
 
     @property
     def channels(self) -> int:

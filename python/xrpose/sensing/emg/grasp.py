@@ -69,9 +69,11 @@ class GraspReader:
             self.setup = Setup(**stated["setup"])
             self._filler = Filler(**{k: np.array(v, float) for k, v in stated["filler"].items()})
             self._windows, self._features = Windows(self.setup), Features(self.setup)
-        except (KeyError, TypeError, ValueError):
+            size = self._features.needs.shape[1]
+            self._filler.fill(np.zeros((1, size)), np.zeros(size, bool))  # Checks its shapes.
+        except (LookupError, TypeError, ValueError, ArithmeticError):
             raise InputError(f"{model}: holds no calibration from xrpose-train grasp") from None
-        inputs = {"features": [None, self._features.needs.shape[1]]}
+        inputs = {"features": [None, size]}
         self._model.require(inputs, {"probabilities": [None, len(self.labels)]})
         self.rate, self._done = rate or self.setup.rate, 0
         if not abs(self.rate / self.setup.rate - 1) <= _RATE_TOLERANCE:
