@@ -25,7 +25,7 @@ from xrpose.sensing.emg.simulated import simulated_arm
 
 GRID = ResourceGrid()
 FRAMES, SAMPLES, SWEEPS, WINDOWS, EMG = 60, 60 * BURST, 154, 154 / 5, 500
-DWELL = 8
+DWELL = 1748
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def avatar_cases(folder: Path) -> dict[str, Case]:
         body_view.application = QApplication(["", "-platform", "offscreen"])
         return xrpose.body_view()
 
-    dwelling = [noise], SWEEPS * 2800 * DWELL
+    dwelling = [noise], 2800 * DWELL  # One sweep for each second: the real rate is 154 times this.
     return {
         "ppbp_source": Case(bind(xrpose.ppbp_source, repeat=True), rate=SWEEPS),
         "ppbp_simulator": Case(xrpose.ppbp_simulator, [poses], python=SweepSimulator()),

@@ -62,8 +62,8 @@ documentation: |
   they arrive, and the recognised gesture otherwise. The hands follow the grasps. It ends when all
   connected inputs have.
 
-  Patience: how long to wait for a late input. After that, frames go on in real time without it
-  until it is back.
+  Patience: how far an input may lag behind a real-time one before frames stop waiting for it.
+  Inputs that run faster than real time are aligned exactly.
 
   Input pose (optional): float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the
   root's translation in metres. Y is up.

@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "noise.h"
 #include "packet.h"
 #include "pose.h"
 #include "synchronizer.h"
@@ -48,6 +49,21 @@ py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
     }
   }
   return py::make_tuple(windows, noise, offsets, starts);
+}
+
+// Words [rows, 2, count] to noise [rows, count].
+Array<Sample> gaussian(const Array<uint32_t>& words) {
+  if (words.ndim() != 3 || words.shape(1) != 2) throw py::value_error("an array has the wrong size");
+  const auto rows = words.shape(0), count = words.shape(2);
+  Array<Sample> noise({rows, count});
+  {
+    py::gil_scoped_release unlocked;
+    for (py::ssize_t row = 0; row < rows; row++) {
+      const uint32_t* radii = words.data() + 2 * row * count;
+      to_gaussian(radii, radii + count, count, noise.mutable_data() + row * count);
+    }
+  }
+  return noise;
 }
 
 // The rest take microseconds a frame, less than handing over the GIL would.
@@ -114,5 +130,6 @@ PYBIND11_MODULE(_kernels, module) {
           }))
       .def("follow", follow);
   module.def("encode_packets", encode).def("decode_packets", decode).def("to_poses", to_poses);
+  module.def("gaussian", gaussian);
   module.attr("PACKET_VERSION") = kPacketVersion;
 }

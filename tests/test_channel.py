@@ -17,6 +17,12 @@ def test_response_is_the_sum_over_paths(bank):
         np.testing.assert_allclose(h, expected / np.sqrt(np.mean(abs(expected) ** 2)), atol=1e-4)
 
 
+def test_noise_is_box_and_mullers_transform_of_numpys_draws():
+    radii, angles = np.random.default_rng(0).random((2, 10**6), np.float32).astype(float)
+    expected = np.sqrt(-np.log(1 - radii)) * np.exp(2j * np.pi * angles)
+    assert abs(complex_noise(np.random.default_rng(0), (1, 10**6)) - expected).max() < 3e-6
+
+
 def test_noise_is_circular_gaussian():
     noise = complex_noise(np.random.default_rng(0), (100, 4000)).ravel()
     for part in (noise.real, noise.imag, (noise * np.exp(1j)).real):

@@ -30,7 +30,7 @@ def drain(aligner):
 
 @given(st.lists(st.booleans(), max_size=60))
 def test_frames_do_not_depend_on_which_stream_comes_first(turns):
-    aligner, frames = Aligner(math.inf), []
+    aligner, frames = Aligner(0.2, clock=lambda: 0), []
     waiting = {"fast": list(np.arange(60) / 60), "slow": list(0.3 + np.arange(14) / 20)}
     for name in waiting:
         aligner.open(name)
@@ -56,6 +56,18 @@ def test_a_silent_stream_is_left_behind_and_taken_back_even_with_a_restarted_clo
     assert len(frames) >= 299 and max(late) <= 13 and max(late[80:]) <= 1
     assert all(frame.get("suit", tick) >= tick - 1 for tick, frame in frames[182:])
     assert sum("suit" in frame for _, frame in frames[180:]) > 110
+
+
+def test_a_live_stream_with_a_slow_clock_does_not_delay_the_others_without_end():
+    now, delays = [0.0], []
+    aligner = Aligner(0.2, lambda: now[0])
+    aligner.open("slow"), aligner.open("other")
+    for tick in range(600):
+        now[0] = tick / 60
+        aligner.add("other", now, [tick])
+        aligner.add("slow", [tick * 0.9 / 60], [tick])
+        delays += [tick - frame["other"] for frame in drain(aligner)]
+    assert len(delays) == 600 and max(delays) <= 13 and max(delays[200:]) == 0
 
 
 def test_the_body_follows_the_suit_while_it_sends_and_the_gesture_in_between():

@@ -30,3 +30,8 @@ def phasor(turns: Array) -> Array:
     result = np.empty(angle.shape, np.result_type(angle, np.complex64))
     result.real, result.imag = np.cos(angle), np.sin(angle)
     return result
+
+
+# glibc hands freed memory back, to fault it in again for the next batch, until it has once seen a
+# larger block freed. Showing it one makes the channel and the mapper up to three times as fast.
+np.empty(16 << 20, np.uint8)

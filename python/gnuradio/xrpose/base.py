@@ -112,10 +112,11 @@ class Block(_Base):
 
 
 class Piece(NamedTuple):
-    """Items for each output, and tags for the first items on the first output."""
+    """Items for each output, and tags for every `spacing`th item on the first output."""
 
     items: Sequence[np.ndarray] | np.ndarray
     tags: Mapping[str, Iterable[Any]] = {}
+    spacing: int = 1
 
 
 class Converter(_Base):
@@ -145,11 +146,11 @@ class Converter(_Base):
             self.consume_each(count)
         done = 0
         while self._waiting and done < len(outputs[0]):
-            items, labels = self._waiting.popleft()
+            items, labels, spacing = self._waiting.popleft()
             count = min(len(items[0]), len(outputs[0]) - done)
             for output, values in zip(outputs, items, strict=True):
                 output[done : done + count] = values[:count]
-            tags.write(self, 0, done, **labels)
+            tags.write(self, 0, done, spacing, **labels)
             if count < len(items[0]):
                 self._waiting.appendleft(Piece([values[count:] for values in items]))
             done += count

@@ -1,8 +1,9 @@
 """Blocks between slots and samples."""
 
+import itertools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,7 +19,34 @@ from xrpose.link.grid import SLOT_SHAPE
 _STEP_SAMPLES = 192 * BURST
 
 
-class burst_modulator(Converter):
+class BurstMaker(Converter):
+    """A block that ends by making bursts of the slots that `to_slots` gives for its items."""
+
+    def __init__(
+        self,
+        port: ports.Port,
+        to_slots: Callable[[np.ndarray], np.ndarray],
+        users: int,
+        silence: bool,
+    ) -> None:
+        require_one_of("users", users, range(1, MAX_USERS + 1))
+        super().__init__([port], [ports.SAMPLES], most=32)
+        self._to_slots, self._users, self._identity = to_slots, users, tags.Identity()
+        self._rest = np.zeros((FRAME - users * BURST) * silence, np.complex64)
+
+    def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
+        bursts = modulate(self._to_slots(inputs[0]))
+        users, frames = self._identity.read(self, len(bursts))
+        first = self._users - self.nitems_read(0) % self._users
+        pauses = range(first, len(bursts) + 1, self._users) if len(self._rest) else ()
+        for start, end in itertools.pairwise(sorted({0, *pauses, len(bursts)})):
+            labels = {"user": users[start:end], "frame": frames[start:end]}
+            yield Piece([bursts[start:end].ravel()], labels, spacing=BURST)
+            if end in pauses:
+                yield Piece([self._rest])
+
+
+class burst_modulator(BurstMaker):
     """Slots to bursts of samples at 3.84 MS/s. A burst's first sample has `user` and `frame`.
 
     Args:
@@ -27,18 +55,7 @@ class burst_modulator(Converter):
     """
 
     def __init__(self, users: int = 1, silence: bool = True) -> None:
-        require_one_of("users", users, range(1, MAX_USERS + 1))
-        super().__init__([ports.slot()], [ports.SAMPLES], most=16)
-        self._users, self._identity = users, tags.Identity()
-        self._rest = np.zeros((FRAME - users * BURST) * silence, np.complex64)
-
-    def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
-        bursts = modulate(inputs[0].reshape(-1, *SLOT_SHAPE))
-        users, frames = self._identity.read(self, len(bursts))
-        for row, burst in enumerate(bursts):
-            yield Piece([burst], {"user": [users[row]], "frame": [frames[row]]})
-            if (self.nitems_read(0) + row + 1) % self._users == 0 and len(self._rest):
-                yield Piece([self._rest])
+        super().__init__(ports.slot(), lambda x: x.reshape(-1, *SLOT_SHAPE), users, silence)
 
 
 class burst_sync(Converter):

@@ -25,11 +25,8 @@ class _Coder:
     """
 
     def __init__(self, coder: Any, taken: int, given: int) -> None:
-        self._coder, self._in, self._out = (
-            coder,
-            np.zeros(taken, np.uint8),
-            np.zeros(given, np.uint8),
-        )
+        self._coder = coder
+        self._in, self._out = np.zeros(taken, np.uint8), np.zeros(given, np.uint8)
         self._pointers = [_as_pointer(x.ctypes.data, None, None) for x in (self._in, self._out)]
 
     def __call__(self, rows: np.ndarray, results: np.ndarray) -> np.ndarray:
@@ -40,19 +37,27 @@ class _Coder:
         return results
 
 
+class SlotEncoder:
+    """Packets [n, 896] to slots' bits: coded at rate 1/2, interleaved, repeated and scrambled."""
+
+    def __init__(self, grid: ResourceGrid) -> None:
+        coder = fec.cc_encoder_make(*_CODE, 0, fec.CC_TERMINATED, False)
+        self._encode = _Coder(coder, PACKET_BITS, CODED_BITS)
+        self._matcher = RateMatcher(grid.num_bits)
+
+    def __call__(self, packets: np.ndarray, bits: np.ndarray) -> None:
+        bits[:] = self._matcher.spread(self._encode(packets, bits[:, :CODED_BITS]))
+
+
 class fec_encoder(Block):
-    """A packet to one slot's bits: coded at rate 1/2, interleaved, repeated and scrambled."""
+    """A packet to one slot's bits, by `SlotEncoder`."""
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__([ports.PACKET], [ports.bits(grid)])
-        coder = fec.cc_encoder_make(*_CODE, 0, fec.CC_TERMINATED, False)
-        self._encode, self._matcher = (
-            _Coder(coder, PACKET_BITS, CODED_BITS),
-            RateMatcher(grid.num_bits),
-        )
+        self._encode = SlotEncoder(grid)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        outputs[0][:] = self._matcher.spread(self._encode(inputs[0], outputs[0][:, :CODED_BITS]))
+        self._encode(inputs[0], outputs[0])
 
 
 class fec_decoder(Block):
@@ -62,10 +67,8 @@ class fec_decoder(Block):
         super().__init__([ports.llr(grid)], [ports.PACKET])
         # The end state must be given as 0: the default corrupts the last bits.
         coder = fec.cc_decoder.make(*_CODE, 0, 0, fec.CC_TERMINATED, False)
-        self._decode, self._matcher = (
-            _Coder(coder, CODED_BITS, PACKET_BITS),
-            RateMatcher(grid.num_bits),
-        )
+        self._decode = _Coder(coder, CODED_BITS, PACKET_BITS)
+        self._matcher = RateMatcher(grid.num_bits)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         self._decode(self._matcher.combine(inputs[0]), outputs[0])

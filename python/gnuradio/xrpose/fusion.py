@@ -29,7 +29,7 @@ class avatar_fusion(Hierarchy):
 
     Args:
         user: whose poses to take.
-        patience: seconds to wait for a late stream before going on without it.
+        patience: seconds by which a live stream may lag before the avatar goes on without it.
     """
 
     def __init__(self, user: int = 0, patience: float = 0.2) -> None:

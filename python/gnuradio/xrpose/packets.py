@@ -12,21 +12,31 @@ from xrpose.air.timeline import Timeline
 from xrpose.series import Series
 
 
-class packet_encoder(Block):
-    """An IMU frame to a packet's 896 bits, with the `user` and `frame` tags in its header.
+class PacketMaker(Block):
+    """A block that starts by making packets of IMU frames, with `user` and `frame` in the header.
 
     Attributes:
         clipped: how many accelerations so far lay beyond what a packet holds.
     """
 
-    def __init__(self) -> None:
-        super().__init__([ports.IMU], [ports.PACKET])
+    def __init__(self, output: ports.Port) -> None:
+        super().__init__([ports.IMU], [output])
         self._identity, self.clipped = tags.Identity(), 0
 
-    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        users, numbers = self._identity.read(self, len(inputs[0]))
-        outputs[0][:], clipped = packet.encode(inputs[0], users, numbers)
+    def packets(self, frames: np.ndarray) -> np.ndarray:
+        bits, clipped = packet.encode(frames, *self._identity.read(self, len(frames)))
         self.clipped += clipped
+        return bits
+
+
+class packet_encoder(PacketMaker):
+    """An IMU frame to a packet's 896 bits."""
+
+    def __init__(self) -> None:
+        super().__init__(ports.PACKET)
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        outputs[0][:] = self.packets(inputs[0])
 
 
 class packet_decoder(Converter):

@@ -1,11 +1,12 @@
 """The two ends of the robust link, each as one block."""
 
+import numpy as np
+
 from gnuradio.xrpose import ports
 from gnuradio.xrpose.base import Hierarchy
-from gnuradio.xrpose.bursts import burst_modulator, burst_sync
-from gnuradio.xrpose.coding import ofdm_mapper
-from gnuradio.xrpose.error_correction import fec_decoder, fec_encoder
-from gnuradio.xrpose.packets import packet_decoder, packet_encoder
+from gnuradio.xrpose.bursts import BurstMaker, burst_sync
+from gnuradio.xrpose.error_correction import SlotEncoder, fec_decoder
+from gnuradio.xrpose.packets import PacketMaker, packet_decoder
 from gnuradio.xrpose.poses import pose_decoder
 from gnuradio.xrpose.receivers import ReceiverBlock
 from xrpose.body.decoder import DEFAULT_POSE_MODEL
@@ -13,6 +14,15 @@ from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.link.grid import ResourceGrid
 from xrpose.link.receiver import Receiver
+
+
+class _FrameEncoder(PacketMaker):
+    def __init__(self, grid: ResourceGrid) -> None:
+        super().__init__(ports.bits(grid))
+        self._encode = SlotEncoder(grid)
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        self._encode(self.packets(inputs[0]), outputs[0])
 
 
 class radio_transmitter(Hierarchy):
@@ -24,10 +34,11 @@ class radio_transmitter(Hierarchy):
 
     def __init__(self, grid: ResourceGrid, users: int = 1, silence: bool = True) -> None:
         super().__init__([ports.IMU], [ports.SAMPLES, ports.bits(grid)])
-        self.encoder, self.fec, self.mapper = packet_encoder(), fec_encoder(grid), ofdm_mapper(grid)
-        self.modulator = burst_modulator(users, silence)
-        self.connect(self, self.encoder, self.fec, self.mapper, self.modulator, self)
-        self.connect(self.fec, (self, 1))
+        # Its four stages run in two threads, since a hop between threads costs more than a stage.
+        self.encoder = _FrameEncoder(grid)
+        self.modulator = BurstMaker(ports.bits(grid), grid.map, users, silence)
+        self.connect(self, self.encoder, self.modulator, self)
+        self.connect(self.encoder, (self, 1))
 
 
 class radio_receiver(Hierarchy):

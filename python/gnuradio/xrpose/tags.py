@@ -1,5 +1,6 @@
 """The stream tags that travel with each item."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
@@ -21,12 +22,19 @@ _TO_PMT = {
 _KEYS = {name: pmt.intern(name) for name in (*_TO_PMT, "rx_time", "sweep")}
 
 
-def write(block: gr.basic_block, port: int = 0, skip: int = 0, /, **values: Iterable[Any]) -> None:
-    """Tag the items now being produced, from the `skip`th: one value each, for every key."""
+def write(
+    block: gr.basic_block,
+    port: int = 0,
+    skip: int = 0,
+    spacing: int = 1,
+    /,
+    **values: Iterable[Any],
+) -> None:
+    """Tag every `spacing`th item now being produced, from the `skip`th, with each key's values."""
     first, add = block.nitems_written(port) + skip, block.gateway.add_item_tag
     for name, column in values.items():
         key, convert = _KEYS[name], _TO_PMT[name]
-        for offset, value in enumerate(column, first):
+        for offset, value in zip(itertools.count(first, spacing), column, strict=False):
             add(port, offset, key, convert(value))
 
 
@@ -70,6 +78,8 @@ class Follower(Generic[T]):
     def read(self, block: gr.basic_block, count: int) -> list[T]:
         """The values for the items now being consumed."""
         found, values = dict(find(block, count, self._name)), []
+        if not found:
+            return [self._value] * count
         for at in range(count):
             self._value = self._kind(found.get(at, self._value))  # type: ignore[call-arg]
             values.append(self._value)

@@ -1,5 +1,7 @@
 """The frequency-domain channel: y = h x + noise on every element of the grid."""
 
+import math
+
 import numpy as np
 
 from xrpose.arrays import Array, beside, library, phasor
@@ -43,15 +45,11 @@ def response_of(bank: ChannelBank) -> np.ndarray:
 
 
 def complex_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Circular Gaussian noise of unit power, complex64, the same however its rows are batched.
+    """Circular Gaussian noise of unit power, complex64, the same however its rows are batched."""
+    from xrpose import _kernels  # Training loops do without.
 
-    Box-Muller, because NumPy vectorises it: twice the speed of `standard_normal`.
-    """
-    uniform = rng.random((shape[0], 2, *shape[1:]), np.float32)
-    radius, angle = np.sqrt(-np.log(1 - uniform[:, 0])), uniform[:, 1] * np.float32(2 * np.pi)
-    noise = np.empty(shape, np.complex64)
-    noise.real, noise.imag = radius * np.cos(angle), radius * np.sin(angle)
-    return noise
+    words = rng.bit_generator.random_raw(math.prod(shape)).view(np.uint32)
+    return _kernels.gaussian(words.reshape(shape[0], 2, math.prod(shape[1:]))).reshape(shape)
 
 
 def check_ebno(ebno_db: float) -> float:

@@ -49,25 +49,23 @@ class ResourceGrid:
         self.data_mask[:, USED_SUBCARRIERS] = True
         self.data_mask[list(self.pilot_symbols)] = False
         self._data_index = np.flatnonzero(self.data_mask)
+        self._places = np.argsort(np.r_[self._data_index, np.flatnonzero(~self.data_mask)])
         self.num_bits = len(self._data_index) * self.bits_per_symbol
 
     def map(self, bits: Array) -> Array:
         """Bits uint8 [n, num_bits] to slots complex64 [n, 14, 128], subcarriers first."""
         if bits.ndim != 2 or bits.shape[1] != self.num_bits:
             raise InputError(f"bits must be [n, {self.num_bits}], not {list(bits.shape)}")
-        symbols = bits.reshape(len(bits), len(self._data_index), self.bits_per_symbol)
-        slots = library(bits).tile(beside(bits, self.pilot_values.ravel()), (len(bits), 1))
-        slots[:, beside(bits, self._data_index)] = self.constellation.map(symbols)
-        return slots.reshape(-1, *SLOT_SHAPE)
+        groups = bits.reshape(len(bits), len(self._data_index), self.bits_per_symbol)
+        xp, symbols = library(bits), self.constellation.map(groups)
+        others = xp.tile(beside(bits, self.pilot_values[~self.data_mask]), (len(bits), 1))
+        return _take(xp.hstack([symbols, others]), self._places).reshape(-1, *SLOT_SHAPE)
 
     def data(self, values: Array) -> Array:
         """The data elements of `values` [n, 14, 128, k], in the bits' order: [n, data * k]."""
         count, depth = len(values), values.shape[-1]
         flat = values.reshape(count, SYMBOLS * SUBCARRIERS, depth)
-        index = beside(values, self._data_index)
-        # NumPy's take is ten times faster than its indexing on rows this short.
-        chosen = flat.take(index, 1) if isinstance(flat, np.ndarray) else flat[:, index]
-        return chosen.reshape(count, len(index) * depth)
+        return _take(flat, self._data_index).reshape(count, len(self._data_index) * depth)
 
     def noise_var(self, ebno_db: Array) -> Array:
         """Noise power per antenna and element at this Eb/N0, counting the pilots' energy."""
@@ -82,3 +80,8 @@ class ResourceGrid:
 
     def __reduce__(self) -> tuple[type, tuple[str, int]]:
         return ResourceGrid, (self.pilots, self.qam)
+
+
+def _take(rows: Array, index: np.ndarray) -> Array:
+    # NumPy's take is ten times faster than its indexing on rows this short.
+    return rows.take(index, 1) if isinstance(rows, np.ndarray) else rows[:, beside(rows, index)]

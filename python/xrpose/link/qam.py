@@ -28,7 +28,13 @@ class Qam:
 
     def map(self, bits: Array) -> Array:
         """Bits [..., bits_per_symbol] to complex64 symbols [...]."""
-        return self._amplitudes(bits[..., 0::2]) + 1j * self._amplitudes(bits[..., 1::2])
+        by_axis = bits.reshape(*bits.shape[:-1], self.bits_per_symbol // 2, 2).swapaxes(-1, -2)
+        return (
+            self._amplitudes(by_axis)
+            .reshape(-1)
+            .view(library(bits).complex64)
+            .reshape(bits.shape[:-1])
+        )
 
     def llr(self, matched: Array, energy: Array) -> Array:
         """Exact log P(1)/P(0) of each bit, for y = h x + noise.

@@ -121,7 +121,8 @@ def _player(
 
 
 def _motion(poses: np.ndarray, skin: Skin) -> dict[str, str]:
-    transforms = np.rint(skin.transforms(poses) * _UNIT)
+    parts = np.array_split(poses, len(poses) // 256 + 1)
+    transforms = np.vstack([np.rint(skin.transforms(part) * _UNIT).astype("<i2") for part in parts])
     return {"transforms": _packed(transforms, "<i2"), "path": _packed(poses[:, [72, 74]], "<f4")}
 
 

@@ -12,31 +12,40 @@ from xrpose.body.skeleton import FRAME_RATE
 
 # A stream that is this many seconds ahead of the output must wait.
 _LEAD = 2.0
+_LONGEST_PERIOD = 0.2
 
 
 @dataclass
 class _Stream:
+    opened: float
     items: deque[tuple[float, np.ndarray]] = field(default_factory=deque)
     latest: float = -math.inf
-    reached: float = -math.inf
+    reached: float = -1 / FRAME_RATE
+    live: bool = True
+    late: bool = False
     ended: bool = False
+
+    @property
+    def frames(self) -> int:
+        """How many it covers."""
+        return math.floor(self.reached * FRAME_RATE + 1e-4) + 1
 
 
 class Aligner:
     """A frame takes each stream's items up to its time, so it is due once all have come so far.
 
-    Recordings therefore align exactly at any speed. A live stream may fall silent, though. After
-    `patience` seconds, frames go on in real time without it, and what it sends later counts as new.
+    Recordings therefore align exactly at any speed. A live stream may fall silent, though, or its
+    clock may lag. Once it is `patience` seconds behind another live one, frames go on without
+    waiting for it, and its items count as they come, until it has caught up.
     """
 
     def __init__(self, patience: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._patience, self._clock = patience, clock
         self._streams: dict[str, _Stream] = {}
         self._frames = 0
-        self._stalled: tuple[float, int] | None = None  # Since when, and at which frame.
 
     def open(self, name: str) -> None:
-        self._streams[name] = _Stream()
+        self._streams[name] = _Stream(self._clock())
 
     def close(self, name: str) -> None:
         self._streams[name].ended = True
@@ -51,29 +60,28 @@ class Aligner:
         for at, item in zip(times, items, strict=True):
             # Nothing new comes until just before its next item, so frames need not wait for that.
             period = at - stream.latest
-            stream.latest, stream.reached = at, at + (period - 1e-4 if period < _LEAD / 10 else 0)
+            stream.latest = at
+            stream.reached = at + (period - 1e-4 if period < _LONGEST_PERIOD else 0)
             if item is not None:
                 stream.items.append((at, item))
+        # Only a recording can outrun the clock.
+        stream.live &= stream.latest < 1.01 * (self._clock() - stream.opened) + 0.1
 
     @property
     def finished(self) -> bool:
-        streams = self._streams.values()
-        return all(stream.ended for stream in streams) and self._frames >= self._reach(max, streams)
+        return all(each.ended and each.frames <= self._frames for each in self._streams.values())
 
     def due(self) -> int:
         """How many frames can be taken now."""
-        possible = self._reach(max, self._streams.values())
         running = [stream for stream in self._streams.values() if not stream.ended]
-        complete = self._reach(min, running) if running else possible
-        if complete > self._frames or possible <= self._frames == complete:
-            self._stalled = None
-            return max(complete - self._frames, 0)
-        if not possible:
-            return 0
-        since, frame = self._stalled = self._stalled or (self._clock(), self._frames)
-        if (waited := self._clock() - since) < self._patience:
-            return 0
-        return max(min(possible, frame + int(waited * FRAME_RATE) + 1) - self._frames, 0)
+        if not running:
+            reach = max((stream.frames for stream in self._streams.values()), default=0)
+            return max(reach - self._frames, 0)
+        now = max((stream.reached for stream in running if stream.live), default=-math.inf)
+        for stream in running:
+            behind = now - stream.reached
+            stream.late = behind > (self._patience / 2 if stream.late else self._patience)
+        return max(min(stream.frames for stream in running if not stream.late) - self._frames, 0)
 
     def take(self) -> list[tuple[str, np.ndarray]]:
         """The next frame's items, each with its stream's name."""
@@ -83,9 +91,3 @@ class Aligner:
                 taken.append((name, stream.items.popleft()[1]))
         self._frames += 1
         return taken
-
-    @staticmethod
-    def _reach(choose: Callable[..., float], streams: Iterable[_Stream]) -> int:
-        """The frames that the furthest or the least advanced of them covers."""
-        reached = choose((stream.reached for stream in streams), default=-math.inf)
-        return math.floor(max(reached * FRAME_RATE + 1e-4, -1)) + 1

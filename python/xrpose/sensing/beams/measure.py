@@ -10,6 +10,7 @@ from xrpose.sensing.beams.sweeps import BEAMS, RX_BEAMS, TX_BEAMS
 PAIRS = TX_BEAMS * RX_BEAMS
 MAX_DWELL = 1 << 14
 _FLOOR = 1e-20
+_NOTHING = np.zeros(0, np.complex64)
 
 
 @dataclass(frozen=True)
@@ -43,31 +44,46 @@ class SweepMeter:
         if offset < 0:
             raise InputError(f"offset must be 0 or more, not {offset}")
         self._schedule, self._place = schedule, -offset
-        self._samples = np.empty(PAIRS * schedule.dwell, np.complex64)
+        self._energies, self._held = np.empty(PAIRS, np.float32), _NOTHING
 
     def restart(self, after: int = 0) -> None:
         """A sweep starts `after` so many more samples. An unfinished one is dropped."""
-        self._place = -after
+        self._place, self._held = -after, _NOTHING
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """The sweeps [n, 50, 56] that these samples complete, in dB against full scale."""
-        sweeps = []
+        samples, dwell, sweeps = (
+            np.ascontiguousarray(samples, np.complex64),
+            self._schedule.dwell,
+            [],
+        )
         while len(samples):
             if self._place < 0:
                 count = min(len(samples), -self._place)
+            elif len(self._held) or len(samples) < dwell:  # Only a dwell that is cut gets copied.
+                count = min(len(samples), dwell - len(self._held))
+                self._held = np.concatenate([self._held, samples[:count]])
+                if len(self._held) == dwell:
+                    self._measure(self._held)
             else:
-                count = min(len(samples), len(self._samples) - self._place)
-                self._samples[self._place : self._place + count] = samples[:count]
+                count = min(len(samples) // dwell * dwell, PAIRS * dwell - self._place)
+                self._measure(samples[:count])
             samples, self._place = samples[count:], self._place + count
-            if self._place == len(self._samples):
+            if self._place == PAIRS * dwell:
                 sweeps.append(self._sweep())
-                self._place = -self._schedule.gap
+                self.restart(self._schedule.gap)
         return np.array(sweeps, np.float32).reshape(-1, *BEAMS)
 
+    def _measure(self, dwells: np.ndarray) -> None:
+        dwell, settle = self._schedule.dwell, self._schedule.settle
+        parts = dwells.view(np.float32).reshape(-1, 2 * dwell)[:, 2 * settle :]
+        energies = self._energies[self._place // dwell :][: len(parts)]
+        np.matmul(parts[:, None], parts[..., None], out=energies[:, None, None])
+        self._held = _NOTHING
+
     def _sweep(self) -> np.ndarray:
-        settled = self._samples.view(np.float32).reshape(PAIRS, -1)[:, 2 * self._schedule.settle :]
-        power = (settled[:, None] @ settled[..., None]).ravel() * (2 / settled.shape[1])
-        levels = 10 * np.log10(power + _FLOOR)
+        counted = self._schedule.dwell - self._schedule.settle
+        levels = 10 * np.log10(self._energies / counted + _FLOOR)
         if self._schedule.fastest == "rx":
             return np.asarray(levels.reshape(BEAMS))
         return np.asarray(levels.reshape(BEAMS[::-1]).T)

@@ -79,12 +79,12 @@ class Testbed:
         sent = sent * (fields * phasor(-lengths / WAVELENGTH)).astype(np.complex64)[..., None]
         p, q = np.triu_indices(lengths.shape[1])
         weights = np.sinc(BANDWIDTH / LIGHT_SPEED * (lengths[:, p] - lengths[:, q])) * (1 + (p < q))
-        # Real and imaginary parts lie side by side, so a real product gives the sum's real part.
-        sent, heard = (np.ascontiguousarray(x.swapaxes(1, 2)) for x in (sent, heard))
-        sent = sent.take(p, axis=2) * sent.conj().take(q, axis=2)
-        sent *= weights.astype(np.float32)[:, None]
-        heard = heard.conj().take(p, axis=2) * heard.take(q, axis=2)
-        return np.maximum(sent.view(np.float32) @ heard.view(np.float32).swapaxes(1, 2), 0)
+        weights, power = weights.astype(np.complex64), np.empty((len(ends), *BEAMS), np.float32)
+        # A sweep at a time, which stays in the cache.
+        for out, weight, a, b in zip(power, weights, sent, heard, strict=True):
+            a, b = a[p] * a.conj()[q] * weight[:, None], b.conj()[p] * b[q]
+            np.matmul(np.vstack([a.real, a.imag]).T, np.vstack([b.real, b.imag]), out=out)
+        return np.maximum(power, 0, out=power)
 
     def _off_limbs(self, ends: np.ndarray, radii: np.ndarray) -> list[np.ndarray]:
         arrays = self.transmitter, self.receiver
