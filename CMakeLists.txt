@@ -19,6 +19,13 @@ target_compile_options(_kernels PRIVATE -Wall -fno-math-errno
 if(SKBUILD_STATE STREQUAL "editable")
   set_target_properties(_kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_SOURCE_DIR}/python/xrpose")
 endif()
+# Where GRC itself looks, if the prefix is GNU Radio's.
+set(share share/gnuradio)
+if(SKBUILD)
+  set(share "${SKBUILD_DATA_DIR}/${share}")
+endif()
+install(DIRECTORY grc/ DESTINATION "${share}/grc/blocks")
+install(DIRECTORY examples/ DESTINATION "${share}/examples/xrpose" FILES_MATCHING PATTERN *.grc)
 if(SKBUILD)
   install(TARGETS _kernels DESTINATION xrpose)
   return()
@@ -36,8 +43,6 @@ install(DIRECTORY python/ DESTINATION "${GR_PYTHON_DIR}"
         PATTERN __pycache__ EXCLUDE PATTERN grc EXCLUDE PATTERN *.so EXCLUDE)
 install(TARGETS _kernels DESTINATION "${GR_PYTHON_DIR}/xrpose")
 install(DIRECTORY grc DESTINATION "${GR_PYTHON_DIR}/gnuradio/xrpose")
-install(DIRECTORY grc/ DESTINATION share/gnuradio/grc/blocks)
-install(DIRECTORY examples/ DESTINATION share/gnuradio/examples/xrpose FILES_MATCHING PATTERN *.grc)
 
 file(CONFIGURE OUTPUT xrpose @ONLY CONTENT [[#!@Python_EXECUTABLE@
 from gnuradio.xrpose.apps.cli import main

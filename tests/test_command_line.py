@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,8 @@ from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_bvh
 from xrpose.inputs.motion import load_poses
 from xrpose.models import SHIPPED
+
+XRPOSE = Path(sys.executable).with_name("xrpose")
 
 
 @pytest.fixture
@@ -102,18 +105,18 @@ def test_bad_input_gives_one_line(command, clip, tmp_path, arguments, message):
     assert not list(tmp_path.glob("out/*"))
 
 
+def wait_for_poses(run, folder, users):
+    """The sink opens a nameless file in the output folder with each user's first pose."""
+    listing = ["ls", "-l", f"/proc/{run.pid}/fd"]
+    while subprocess.run(listing, capture_output=True).stdout.count(bytes(folder)) < users:
+        assert run.poll() is None
+        time.sleep(0.05)
+
+
 def test_ctrl_c_keeps_what_was_received(tmp_path):
-    line = [Path(sys.executable).with_name("xrpose"), "run", "walking", "--users", "24"]
-    with subprocess.Popen(
-        line, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as run:
-
-        def open_files():
-            return subprocess.run(["ls", "-l", f"/proc/{run.pid}/fd"], capture_output=True).stdout
-
-        # The sink opens a nameless file in the output folder with each user's first pose.
-        while run.poll() is None and open_files().count(bytes(tmp_path / "out")) < 24:
-            time.sleep(0.05)
+    line = [XRPOSE, "run", "walking", "--users", "24"]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE) as run:
+        wait_for_poses(run, tmp_path / "out", users=24)
         run.send_signal(signal.SIGINT)
         assert b"interrupted" in run.communicate(timeout=60)[1] and run.returncode == 130
     report = report_in(tmp_path / "out")
@@ -137,3 +140,36 @@ def test_the_doctor_passes_this_install_and_names_a_broken_one(command, tmp_path
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     result = command("doctor")
     assert result.returncode == 1 and "BROKEN   models: a broken wheel" in result.stdout
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_a_killed_run_leaves_the_earlier_results_in_place(command, clip, tmp_path):
+    command("run", clip)
+    earlier = files_in(tmp_path / "out")
+    with subprocess.Popen([XRPOSE, "run", "--duration", "600"], cwd=tmp_path) as run:
+        wait_for_poses(run, tmp_path / "out", users=1)
+        run.kill()
+    assert files_in(tmp_path / "out") == earlier
+
+
+@pytest.mark.parametrize("most_bytes", [30_000, 150_000])  # While it runs, and in the report.
+def test_a_full_disk_is_named_and_the_earlier_results_survive(command, clip, tmp_path, most_bytes):
+    """A limit on a file's size stands in for the disk, and fails the same writes."""
+    command("run", clip)
+    earlier = files_in(tmp_path / "out")
+    script = (
+        "import resource, sys; from gnuradio.xrpose.apps import cli, flowgraph as f\n"
+        "limit = [int(sys.argv[1])] * 2\n"  # Its buffers are files too.
+        "def limited(g): g.start(); resource.setrlimit(resource.RLIMIT_FSIZE, limit); g.wait()\n"
+        "f.Flowgraph.run = limited; sys.exit(cli.main(sys.argv[2:]))"
+    )
+    line = [sys.executable, "-c", script, str(most_bytes), "run", clip, "--duration", "3"]
+    result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 1 and re.fullmatch(
+        r"xrpose: out\S*: File too large\n", result.stderr
+    )
+    assert earlier in map(files_in, [tmp_path / "out", *tmp_path.glob("out/earlier-*")])
+    assert not list(tmp_path.glob("out/.*"))

@@ -6,5 +6,5 @@ from xrpose.link.channel import Channel
 from xrpose.link.grid import ResourceGrid
 from xrpose.link.receiver import Receiver
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Channel", "ChannelBank", "InputError", "Receiver", "ResourceGrid"]

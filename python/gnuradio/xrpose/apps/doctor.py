@@ -40,10 +40,15 @@ def _gnu_radio() -> str:
 
 def _models() -> str:
     from xrpose.body.decoder import POSE_MODELS, PoseDecoder
+    from xrpose.sensing.beams.classifier import GestureClassifier
+    from xrpose.sensing.emg.grasp import GraspReader
 
     for pilots in ("2P", "1P"):
         Receiver("fast", ResourceGrid(pilots))(np.zeros((1, 1, 14, 128)), 1.0)
-    return ", ".join(["fast", *(PoseDecoder(name).name for name in POSE_MODELS)])
+    GestureClassifier(), GraspReader()
+    return ", ".join(
+        ["fast", *(PoseDecoder(name).name for name in POSE_MODELS), "gesture", "grasp"]
+    )
 
 
 def _blas() -> str:
