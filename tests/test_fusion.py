@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+import re
 import socket
 
 import numpy as np
@@ -15,11 +16,15 @@ from xrpose.body import hands
 from xrpose.body.decoder import PoseDecoder
 from xrpose.body.generated import generate
 from xrpose.body.skeleton import angle_errors
+from xrpose.body.track import Track
+from xrpose.formats.pose_files import write_bvh
 from xrpose.imu.virtual import virtual_imus
 from xrpose.outputs.vmc import VmcSender
 from xrpose.sensing.alignment import Aligner
 from xrpose.sensing.avatar import Avatar
 from xrpose.sensing.beams.gestures import GESTURES, perform
+from xrpose.sensing.beams.people import Person
+from xrpose.sensing.beams.simulator import SweepSimulator
 
 ARMS_UP = list(GESTURES).index("arms-up")
 
@@ -145,6 +150,20 @@ def test_sense_follows_an_unseen_person_and_both_hands(command, tmp_path):
         rows = list(csv.DictReader(file))
     assert {row["gesture"] for row in rows} == set(GESTURES)
     assert {row["left"] for row in rows} == {row["right"] for row in rows} == set(hands.GRASPS)
+
+
+def test_sense_replays_recorded_windows_after_a_suit_has_ended(command, tmp_path):
+    sweeps = SweepSimulator(Person.numbered(601))(perform("arms-up", np.arange(64) / 60))
+    np.save(tmp_path / "a.npy", sweeps[:160].reshape(8, 20, 50, 56))
+    write_bvh(Track([generate()[:60]]), tmp_path / "suit.bvh")
+    assert command("sense", "a.npy", "--imu", "suit.bvh", "--duration", 3).returncode == 0
+    rows = (tmp_path / "out" / "states.csv").read_text().splitlines()
+    assert ",suit," in rows[30] and ",gesture,arms-up," in rows[170]
+
+
+def test_sense_ends_though_a_live_suit_never_sends(command):
+    result = command("sense", "--imu", "mvn://127.0.0.1:0", "--duration", 1)
+    assert result.returncode == 0 and re.match(r"frames +\d\d\n", result.stdout)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from xrpose.body import mannequin, skeleton
-from xrpose.body.skeleton import FRAME_RATE, JOINT
+from xrpose.body.skeleton import FRAME_RATE, JOINT, SIDES
 
 Angle = float | np.ndarray
-SIDES = (("left", 1), ("right", -1))
 BLEND_SECONDS = 0.6
 
 

@@ -27,9 +27,9 @@ _PARTS = (
     ("*_foot", (0, 0.005, 0, 0.030), (0, -0.002, 0.05, 0.023)),
 )
 _CAPSULES = [
-    (skeleton.JOINT[joint.replace("*", side)], np.array(ends) * (sign, 1, 1, 1))
-    for joint, *ends in _PARTS
-    for side, sign in (("left", 1), ("right", -1))[: 1 + joint.startswith("*")]
+    (joint, np.array(ends) * (sign, 1, 1, 1))
+    for name, *ends in _PARTS
+    for joint, sign in skeleton.on_each_side(name)
 ]
 JOINTS = np.array([joint for joint, _ in _CAPSULES])
 _ENDS = np.array([ends for _, ends in _CAPSULES])

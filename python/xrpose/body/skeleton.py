@@ -40,7 +40,14 @@ JOINTS = tuple(name for name, _, _ in _TREE)
 JOINT = {name: index for index, name in enumerate(JOINTS)}
 PARENTS = tuple(parent for _, parent, _ in _TREE)
 OFFSETS = np.array([offset for _, _, offset in _TREE])
+SIDES = (("left", 1), ("right", -1))  # With the sign of X.
 Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+
+
+def on_each_side(joint: str) -> list[tuple[int, int]]:
+    """The joints that a name such as `*_knee` stands for, each with its side's sign of X."""
+    sides = SIDES if joint.startswith("*") else SIDES[:1]
+    return [(JOINT[joint.replace("*", side)], sign) for side, sign in sides]
 
 
 def to_matrices(axis_angles: np.ndarray) -> np.ndarray:

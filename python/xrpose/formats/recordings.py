@@ -39,10 +39,8 @@ class RecordingReader:
             with warnings.catch_warnings():  # A recording that was cut short is good up to there.
                 warnings.simplefilter("ignore")
                 recording = sigmffile.fromfile(str(name), skip_checksum=True)
-            rate, self.channels = (
-                recording.get_global_field("core:sample_rate"),
-                recording.num_channels,
-            )
+            rate = recording.get_global_field("core:sample_rate")
+            self.channels = recording.num_channels
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
             on_rate = rate is not None and abs(rate / SAMPLE_RATE - 1) <= RATE_TOLERANCE
         except Exception as error:  # Damaged metadata fails the package in many ways.

@@ -212,7 +212,5 @@ def _checked_by_knees(heading: float, motion: np.ndarray, held: np.ndarray) -> f
     left = (bent / np.linalg.norm(bent, axis=1, keepdims=True)).mean(axis=0)
     by_knees = float(np.arctan2(-left[2], left[0]))
     # A sensor worn as expected is the finer guide: knees also twist, and muscles move sensors.
-    overrule = np.hypot(left[0], left[2]) > 0.8 and np.cos(by_knees - heading) < np.cos(
-        np.radians(20)
-    )
-    return by_knees if overrule else heading
+    disagrees = np.cos(by_knees - heading) < np.cos(np.radians(20))
+    return by_knees if disagrees and np.hypot(left[0], left[2]) > 0.8 else heading

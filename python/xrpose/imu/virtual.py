@@ -22,7 +22,7 @@ _MOUNTS = {
 _BY_SENSOR = {
     sensor.replace("*", side): (joint.replace("*", side), np.multiply(place, (sign, 1, 1)))
     for sensor, (joint, place) in _MOUNTS.items()
-    for side, sign in (("left", 1), ("right", -1))
+    for side, sign in skeleton.SIDES
 }
 SENSOR_JOINTS = np.array([skeleton.JOINT[_BY_SENSOR[sensor][0]] for sensor in frame.SENSORS])
 _PLACES = skeleton.Points(SENSOR_JOINTS, np.array([_BY_SENSOR[name][1] for name in frame.SENSORS]))

@@ -86,10 +86,8 @@ def _take(rows: dict[str, np.ndarray], labels: list[str], rate: float) -> Take:
     }
     readings = sample_all({i: (times, values[:, at]) for i, at in indices.items()}, 0, times[-1])
     # The file does not keep how sensors sit on their segments, but their first readings show it.
-    first, sensors = (
-        np.isfinite(readings.quaternions[..., 0]).argmax(axis=0),
-        np.arange(len(SENSORS)),
-    )
+    first = np.isfinite(readings.quaternions[..., 0]).argmax(axis=0)
+    sensors = np.arange(len(SENSORS))
     raw = xsens.AXES @ skeleton.from_quaternions(readings.quaternions[first, sensors])
     worn = segments[np.rint(first * rate / skeleton.FRAME_RATE).astype(int), xsens.SENSOR_SEGMENTS]
     world, rest = np.tile(xsens.AXES, (len(SENSORS), 1, 1)), np.zeros((len(SENSORS), 3))

@@ -20,21 +20,15 @@ class Qam:
         require_one_of("qam", order, ORDERS)
         self.bits_per_symbol = int(order).bit_length() - 1
         depth = self.bits_per_symbol // 2
-        self.labels = (np.arange(1 << depth)[:, None] >> np.arange(depth)[::-1] & 1).astype(
-            np.uint8
-        )
+        self.labels = np.unpackbits(np.arange(1 << depth, dtype=np.uint8)[:, None], 1)[:, -depth:]
         self._scale = float(np.sqrt(1.5 / (order - 1)))
         self.levels = self._amplitudes(self.labels)
 
     def map(self, bits: Array) -> Array:
         """Bits [..., bits_per_symbol] to complex64 symbols [...]."""
         by_axis = bits.reshape(*bits.shape[:-1], self.bits_per_symbol // 2, 2).swapaxes(-1, -2)
-        return (
-            self._amplitudes(by_axis)
-            .reshape(-1)
-            .view(library(bits).complex64)
-            .reshape(bits.shape[:-1])
-        )
+        parts = self._amplitudes(by_axis).reshape(-1)
+        return parts.view(library(bits).complex64).reshape(bits.shape[:-1])
 
     def llr(self, matched: Array, energy: Array) -> Array:
         """Exact log P(1)/P(0) of each bit, for y = h x + noise.

@@ -15,18 +15,8 @@ from xrpose.formats.results import writable_folder
 from xrpose_train.loop import Run
 
 # Options that may change when a run resumes.
-_FREE_OPTIONS = {
-    "action",
-    "arguments",
-    "out",
-    "device",
-    "threads",
-    "test",
-    "channels",
-    "motion",
-    "report",
-    "folder",
-}
+_FREE_OPTIONS = {"action", "arguments", "out", "report", "device", "threads"}
+_FREE_OPTIONS |= {"test", "channels", "motion", "folder"}  # The data's hash stands for these.
 
 
 @contextmanager

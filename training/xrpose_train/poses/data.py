@@ -130,9 +130,8 @@ def training_windows(clips: Iterable[Clip], seed: int) -> Examples:
             if len(poses) >= WINDOW:
                 rotations = skeleton.global_rotations(poses).astype(np.float32)
                 parts.append((imu, rotations, _root_cues(rotations, poses[:, 72:])))
-                usable = sliding_window_view(frame.present(imu)[:, frame.PELVIS], WINDOW).all(
-                    axis=1
-                )
+                has_pelvis = frame.present(imu)[:, frame.PELVIS]
+                usable = sliding_window_view(has_pelvis, WINDOW).all(axis=1)
                 starts.append(total + np.flatnonzero(usable))
                 total += len(poses)
     if not sum(map(len, starts)):

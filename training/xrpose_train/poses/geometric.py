@@ -167,9 +167,8 @@ def train_geometric(examples: Examples, steps: int, batch: int, run: Run) -> Geo
         turn, jitter = (((x * x).sum(3) + 1e-6).sqrt().mean() for x in (error, error.diff(dim=1)))
         known = ~roots[rows][..., 0].isnan()
         root, wanted = root[known], roots[rows][known]
-        travel = (root - wanted)[:, VELOCITY].abs().sum() + 5 * (root - wanted)[
-            :, CLEARANCE
-        ].abs().sum()
+        miss = (root - wanted).abs()
+        travel = miss[:, VELOCITY].sum() + 5 * miss[:, CLEARANCE].sum()
         planted = functional.binary_cross_entropy(
             root[:, PLANTED], wanted[:, PLANTED], reduction="sum"
         )

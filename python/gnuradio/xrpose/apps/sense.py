@@ -1,6 +1,7 @@
 """`xrpose sense`: an avatar from beam sweeps and sEMG, with or without a suit."""
 
 import math
+import re
 import threading
 from argparse import Namespace
 from collections.abc import Iterator
@@ -50,8 +51,9 @@ class Sensing(Flowgraph):
         self.live = bool(options.view or options.vmc or is_live(options.imu))
         self.fusion = xrpose.avatar_fusion(**({} if self.live else {"patience": math.inf}))
         self.arms = self._recorded_arms()
-        # Recordings of sEMG set the length, and failing them one pass of the sweeps' source does.
-        seconds = options.duration or max((arm.seconds for arm, _ in self.arms.values()), default=0)
+        lengths = [arm.seconds for arm, _ in self.arms.values()] + self._connect_suit()
+        # Recordings set the length, and failing them one pass of the sweeps' source does.
+        seconds = options.duration or max(lengths, default=0)
         self.source = source = xrpose.ppbp_source(
             options.input, options.person, options.seed, bool(seconds), self.live, seconds
         )
@@ -63,13 +65,21 @@ class Sensing(Flowgraph):
         self.connect(source, self.recognizer, (self.fusion, 1))
         for side, blocks in self.arms.items():
             self.connect(*blocks, (self.fusion, 2 + _HANDS.index(side)))
-        if options.imu:
-            self.suit = xrpose.motion_source(
-                options.imu, 1, False, self.live, options.calibrate, options.map, self.length
-            )
-            self.decoder = xrpose.pose_decoder(options.pose_model)
-            self.connect(self.suit, self.decoder, self.fusion)
         self._connect_outputs()
+
+    def _connect_suit(self) -> list[float]:
+        """Returns its length in seconds, if it is a recording."""
+        options = self.options
+        if not options.imu:
+            if options.calibrate or options.map:
+                raise InputError("--calibrate and --map are for a suit, and need --imu")
+            return []
+        self.suit = xrpose.motion_source(
+            options.imu, 1, False, self.live, options.calibrate, options.map, options.duration or 0
+        )
+        self.decoder = xrpose.pose_decoder(options.pose_model)
+        self.connect(self.suit, self.decoder, self.fusion)
+        return [len(self.suit.motion) / FRAME_RATE] if self.suit.motion else []
 
     def _connect_outputs(self) -> None:
         self.sink = xrpose.pose_sink(self.options.out)
@@ -79,7 +89,8 @@ class Sensing(Flowgraph):
         truth = None if self.source.run_length else (self.source, 1)
         if truth:
             self.connect(truth, self.truth)
-        if viewer := self.connect_avatars(self.fusion, truth, (self.fusion, 1), self.source):
+        hands = (self.fusion, 1) if self.arms else None
+        if viewer := self.connect_avatars(self.fusion, truth, hands, self.source):
             viewer.captions = {"sent": "simulated person", "received": "avatar"}
             viewer.figures = lambda: State(*self.states.latest).in_words()
 
@@ -94,7 +105,7 @@ class Sensing(Flowgraph):
             raise InputError("each --grasp-model needs a recording, --left or --right")
         for side, model in zip(sides, options.grasp_model * 2, strict=False):
             classifier = xrpose.grasp_classifier(model, options.rate, options.pinch, options.fist)
-            path, _, select = getattr(options, side).partition("@")
+            path, select, *_ = [*re.split(r"@(\d+-\d+)$", getattr(options, side)), ""]
             source = xrpose.emg_source(
                 path,
                 options.rate,
@@ -124,7 +135,7 @@ class Sensing(Flowgraph):
 
 def main(options: Namespace) -> int:
     graph = Sensing(options)
-    if is_live(options.imu):  # A suit that never sends would keep it waiting for ever.
+    if is_live(options.imu):  # A live suit has no end of its own.
         deadline = threading.Timer(graph.length + 1, graph.stop)
         deadline.daemon = True
         deadline.start()
@@ -134,11 +145,11 @@ def main(options: Namespace) -> int:
     write_csv(results.folder / "states.csv", _rows(states))
     plots = {name: Series() for name in ("gesture_accuracy", "confidence")}
     for chunk in states.chunks():
-        state = State(*chunk.T)
-        plots["confidence"].append(chunk[:, 2])
+        _, gesture, confidence, *_ = chunk.T
+        plots["confidence"].append(confidence)
         if routine:
             frames = plots["gesture_accuracy"].count + np.arange(len(chunk))
-            plots["gesture_accuracy"].append(state.gesture == routine.labels(frames))
+            plots["gesture_accuracy"].append(gesture == routine.labels(frames))
     figures = {
         "realtime_factor": results.frames / FRAME_RATE / graph.seconds,
         **{name: series.mean for name, series in plots.items()},

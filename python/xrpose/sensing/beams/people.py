@@ -22,9 +22,9 @@ _LIMBS = (
 )
 _JOINTS, _PLACES, _RADII = zip(
     *(
-        (skeleton.JOINT[joint.replace("*", side)], np.array(ends) * (sign, 1, 1), radius)
-        for joint, *ends, radius in _LIMBS
-        for side, sign in (("left", 1), ("right", -1))[: 1 + joint.startswith("*")]
+        (joint, np.array(ends) * (sign, 1, 1), radius)
+        for name, *ends, radius in _LIMBS
+        for joint, sign in skeleton.on_each_side(name)
     ),
     strict=True,
 )
