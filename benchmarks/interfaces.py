@@ -24,7 +24,7 @@ from xrpose.body.hands import GRASPS
 from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_bvh
 from xrpose.formats.rows import aligned
-from xrpose.models import SHIPPED
+from xrpose.link.bank import SHIPPED_BANK
 from xrpose.sensing.emg.simulated import RATE, simulated_arm
 
 SECONDS = 18  # Of signal in the small input, as in the demo.
@@ -45,7 +45,7 @@ COMMANDS = {
     "doctor": "doctor",
     "--help": "--help",
     "train trace": "trace --scene canyon --count {n}0 --out bank{n}.npz",
-    "train receiver": f"receiver --channels {SHIPPED}/munich-etoile.npz --steps {{n}}0 --out r{{n}}",
+    "train receiver": f"receiver --channels {SHIPPED_BANK} --steps {{n}}0 --out r{{n}}",
     "train pose": "pose {n}.bvh --steps {n}0 --out p{n}",
     "train gesture": "gesture --people {n} --sessions 3 --steps {n}0 --out g{n}",
     "train grasp": "grasp {n}.csv --rate 500 --out m{n}",

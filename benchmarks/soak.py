@@ -164,16 +164,13 @@ def soak(minutes: int, folder: str) -> None:
     ends = [frame for frame in faults.harmed if frame + 1 not in faults.harmed]
     after = [next(n for n in itertools.count() if end + 1 + n not in received.lost) for end in ends]
     back = [min(at for at in [*received.restored, np.inf] if at > t) - t for t in suit.resumed]
-    print(
-        f"{shown.frames} frames in {minutes} minutes; the longest wait for one was {shown.longest:.2f} s"
-    )
+    print(f"{shown.frames} frames; the longest wait for one was {shown.longest:.2f} s")
     print(f"MB, each minute: {' '.join(map(str, memory))}")
     print(f"{len(ends)} fades and drops: at most {max(after)} more frames were lost after one")
     print(f"{len(received.lost - faults.harmed)} frames were lost that no fault touched")
-    print(f"{len(back)} dropouts: frames until all sensors were back, worst first:", end=" ")
-    print(
-        *(f"{60 * x:.1f}" for x in sorted(back)[::-1][:8]), f"(median {60 * np.median(back):.1f})"
-    )
+    median, worst = 60 * np.percentile(back, [50, 100])
+    print(f"{len(back)} dropouts: sensors back in {median:.1f} frames, at worst {worst:.1f}")
+    print(f"{sum(60 * delay > 3 for delay in back)} of them took over three frames")
     print(f"the page came up in {sum(visits)} of {len(visits)} visits")
 
 

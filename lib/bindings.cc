@@ -53,7 +53,8 @@ py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
 
 // Words [rows, 2, count] to noise [rows, count].
 Array<Sample> gaussian(const Array<uint32_t>& words) {
-  if (words.ndim() != 3 || words.shape(1) != 2) throw py::value_error("an array has the wrong size");
+  if (words.ndim() != 3 || words.shape(1) != 2)
+    throw py::value_error("an array has the wrong size");
   const auto rows = words.shape(0), count = words.shape(2);
   Array<Sample> noise({rows, count});
   {
