@@ -63,3 +63,11 @@ def test_unknown_settings_are_refused(settings):
 def test_the_package_imports_with_numpy_alone():
     check = "import sys, xrpose; assert not {'onnxruntime', 'scipy', 'gnuradio'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize("kind", [bool, np.int64, np.float64])
+def test_bits_of_any_type_or_layout_map_alike(kind):
+    grid = ResourceGrid(qam=16)
+    bits = np.random.default_rng(0).integers(2, size=(3, grid.num_bits), dtype=np.uint8)
+    slots = grid.map(np.asfortranarray(bits, kind))
+    assert slots.dtype == np.complex64 and (slots == grid.map(bits)).all()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
-from xrpose.formats.files import StrPath
+from xrpose.formats.files import StrPath, naming
 
 CHUNK_FRAMES = 1024
 
@@ -27,7 +27,7 @@ class Track:
         width: int = POSE_SIZE,
         folder: StrPath | None = None,
     ) -> None:
-        self._folder = os.fspath(folder or tempfile.gettempdir())
+        self._folder = folder or tempfile.gettempdir()
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         # Without a flush, which a full disk would fail.
         weakref.finalize(self, self._file.raw.close)
@@ -36,11 +36,9 @@ class Track:
             self.append(chunk)
 
     def append(self, poses: np.ndarray) -> None:
-        try:
+        with naming(self._folder):
             self._file.write(np.asarray(poses, np.float32).tobytes())
             self._file.flush()
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, self._folder) from None
         self._frames += len(poses)
 
     def chunks(self) -> Iterator[np.ndarray]:

@@ -16,16 +16,24 @@ MAX_ARCHIVE_BYTES = 4 << 30
 
 
 @contextmanager
+def naming(path: StrPath) -> Iterator[None]:
+    """Put `path` in any OSError, since that of a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+@contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a name to write to, which takes the place of `path` only once it is complete."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
     try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:  # A full disk names no file, and other faults the partial one.
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        with naming(path):
+            yield partial
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 

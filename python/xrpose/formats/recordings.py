@@ -10,7 +10,7 @@ from sigmf import sigmffile
 from xrpose import __version__
 from xrpose.air.waveform import RATE_TOLERANCE, SAMPLE_RATE
 from xrpose.errors import InputError, one_line, require_one_of
-from xrpose.formats.files import StrPath, write_text
+from xrpose.formats.files import StrPath, naming, write_text
 from xrpose.formats.results import keep_earlier, writable_folder
 from xrpose.link.bank import MAX_ANTENNAS
 
@@ -105,9 +105,11 @@ class RecordingWriter:
     def write(self, samples: np.ndarray) -> None:
         """Append complex64 [samples, channels]."""
         parts = np.ascontiguousarray(samples).view(np.float32)
-        self._file.write(
-            np.rint(parts.clip(-1, 1) * 32767).astype("<i2") if self._integers else parts
-        )
+        if self._integers:
+            parts = np.rint(parts.clip(-1, 1) * 32767).astype("<i2")
+        with naming(self.path):
+            self._file.write(parts)
 
     def close(self) -> None:
-        self._file.close()
+        with naming(self.path):
+            self._file.close()

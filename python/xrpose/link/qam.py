@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xrpose.arrays import Array, beside, library
+from xrpose.arrays import Array, library
 from xrpose.errors import require_one_of
 
 ORDERS = (4, 16, 64)
@@ -56,7 +56,8 @@ class Qam:
         return xp.concatenate(pairs, -1)
 
     def _amplitudes(self, bits: Array) -> Array:
-        signs = 1 - bits * beside(bits, np.array([2], np.float32))
+        xp = library(bits)
+        signs = 1 - 2 * xp.asarray(bits, dtype=xp.float32)
         depth = signs.shape[-1]
         amplitude = signs[..., -1]
         for bit in range(depth - 2, -1, -1):
