@@ -1,4 +1,4 @@
-"""The time that each gesture classifier takes for one window, and the simulator for one second."""
+"""The gesture classifiers' and the simulator's speed, and the shipped model on unseen people."""
 
 import functools
 import tempfile
@@ -14,6 +14,7 @@ from xrpose.sensing.beams.gestures import perform
 from xrpose.sensing.beams.simulator import SweepSimulator
 from xrpose.sensing.beams.sweeps import WINDOW
 from xrpose_train.export import export
+from xrpose_train.gestures import data
 from xrpose_train.gestures.litecnn import LiteCNN
 
 if __name__ == "__main__":
@@ -31,3 +32,8 @@ if __name__ == "__main__":
             f"{name}: {times[name] * 1e3:.2f} ms a window, {times[name] / times['compact']:.1f} x"
         )
     print(f"beam-sweep simulator: {1 / times['simulator']:.1f} x real time on one core")
+    study = data.simulate(range(8), sessions=7, count=5)
+    found = np.vstack([models["compact"](part.numpy()) for part in study.sweeps.split(32)])
+    right = found.argmax(axis=1) == study.gestures
+    by_user = (f"{right[study.users == user].mean():.1%}" for user in range(8))
+    print(f"the shipped model on {study.source}: {right.mean():.1%}; by user", *by_user)

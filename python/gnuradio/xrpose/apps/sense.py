@@ -24,7 +24,7 @@ from xrpose.sensing.beams.sweeps import WINDOW
 from xrpose.sensing.emg.grasp import SIMULATED
 from xrpose.series import Series
 
-_SETTINGS = ("input", "person", "gesture_model", "imu", "left", "right", "grasp_model", "seed")
+_SETTINGS = ("input", "person", "gesture_model", "imu", "left", "right", "seed")
 _HANDS = ("left", "right")
 
 
@@ -157,7 +157,8 @@ def main(options: Namespace) -> int:
     simulated = ["beam sweeps"] * (not graph.source.run_length)
     simulated += ["sEMG signals"] * bool(graph.arms and not (options.left or options.right))
     note = f"The {' and '.join(simulated)} are simulated." * bool(simulated)
-    settings = {name: value for name, value in graph.given(_SETTINGS).items() if value != []}
+    given = graph.given(_SETTINGS) | {"grasp_model": " ".join(options.grasp_model) or None}
+    settings = {name: value for name, value in given.items() if value is not None}
     return graph.publish(results, figures, settings, plots, note, graph.truth.track or None)
 
 
