@@ -12,11 +12,11 @@ from xrpose.sensing.beams import limbs
 from xrpose.sensing.beams.antenna import PhasedArray
 from xrpose.sensing.beams.classifier import GestureClassifier
 from xrpose.sensing.beams.gestures import GESTURES, perform
-from xrpose.sensing.beams.measure import PAIRS, Schedule, SweepMeter
+from xrpose.sensing.beams.measure import Schedule, SweepMeter
 from xrpose.sensing.beams.people import Person
 from xrpose.sensing.beams.room import Room, reflection
 from xrpose.sensing.beams.simulator import NOISE_DBM, SweepSimulator, Testbed, measured
-from xrpose.sensing.beams.sweeps import BANDWIDTH, LIGHT_SPEED, WAVELENGTH
+from xrpose.sensing.beams.sweeps import BANDWIDTH, LIGHT_SPEED, PAIRS, WAVELENGTH
 
 TESTBED = Testbed()
 RAY = np.array([[[[0, 0, -2.0], [0, 0, 2.0]]]])

@@ -1,6 +1,11 @@
-"""Real time for sources."""
+"""Real time, and a time limit, for sources."""
 
 import time
+
+
+def item_limit(seconds: float, rate: float) -> int:
+    """How many items last `seconds`, and at least one; 0 seconds means no limit."""
+    return max(round(seconds * rate), 1) if seconds else 1 << 62
 
 
 class Pacer:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gnuradio.xrpose.base import WORK_DONE, Block
-from gnuradio.xrpose.pacing import Pacer
+from gnuradio.xrpose.pacing import Pacer, item_limit
 from gnuradio.xrpose.ports import Port
 
 # In real time, items that are due within this of each other go out together.
@@ -21,7 +21,7 @@ class Player(Block):
         super().__init__([], [port])
         self._chunks, self._chunk, self._sent = chunks, np.zeros(0), 0
         self._pacer = Pacer(rate, max(round(rate * _TICK_SECONDS), 1)) if realtime else None
-        self._limit = max(round(seconds * rate), 1) if seconds else 1 << 62
+        self._limit = item_limit(seconds, rate)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         if not len(self._chunk):

@@ -9,7 +9,7 @@ from xrpose.imu.frame import FRAME_SIZE
 from xrpose.link.grid import SUBCARRIERS, SYMBOLS, ResourceGrid
 from xrpose.sensing.avatar import State
 from xrpose.sensing.beams.gestures import GESTURES
-from xrpose.sensing.beams.sweeps import RX_BEAMS, TX_BEAMS
+from xrpose.sensing.beams.sweeps import PAIRS
 
 Port = tuple[type, int]
 """The element type and vector length of a stream."""
@@ -19,7 +19,7 @@ POSE: Port = (np.float32, POSE_SIZE)
 SAMPLES: Port = (np.complex64, 1)
 PACKET: Port = (np.uint8, PACKET_BITS)
 NUMBER: Port = (np.float32, 1)
-SWEEP: Port = (np.float32, TX_BEAMS * RX_BEAMS)
+SWEEP: Port = (np.float32, PAIRS)
 GESTURE: Port = (np.float32, len(GESTURES))
 GRASP: Port = (np.float32, len(GRASPS))
 HANDS: Port = (np.float32, HANDS_SIZE)
@@ -39,7 +39,7 @@ def slot(antennas: int = 1) -> Port:
 
 
 def window(sweeps: int) -> Port:
-    return np.float32, sweeps * SWEEP[1]
+    return np.float32, sweeps * PAIRS
 
 
 def emg(channels: int) -> Port:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import WORK_DONE, Block
-from gnuradio.xrpose.pacing import Pacer
+from gnuradio.xrpose.pacing import Pacer, item_limit
 from xrpose.air.waveform import MAX_USERS
 from xrpose.body.skeleton import FRAME_RATE
 from xrpose.errors import InputError, require_one_of
@@ -60,7 +60,7 @@ class motion_source(Block):
             turns = (_perform(played, user * len(played) // users, repeat) for user in range(users))
             self._items = itertools.chain.from_iterable(zip(*turns, strict=True))
         self._pacer = Pacer(FRAME_RATE * users, users) if realtime else None
-        self._limit = max(round(seconds * FRAME_RATE), 1) * users if seconds else 1 << 62
+        self._limit = item_limit(seconds, FRAME_RATE) * users
 
     @property
     def frames(self) -> int:

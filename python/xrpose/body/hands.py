@@ -46,14 +46,15 @@ def capsule_ends(pose: np.ndarray, hands: np.ndarray) -> np.ndarray:
     """The mannequin with fingers in place of its mittens: [len(RADII), 2, 3], root at zero."""
     rotations = skeleton.global_rotations(pose[None])[0]
     turns, frame = skeleton.to_matrices(finger_rotations(hands)), rotations[_WRISTS, None]
-    points = [(frame @ (0.3 * OFFSETS[:, :, 0, :, None]))[..., 0]]
-    points.append(points[0] / 0.3)
+    knuckles = (frame @ OFFSETS[:, :, 0, :, None])[..., 0]
+    points = [0.3 * knuckles, knuckles]
     for joint in range(3):
         frame = frame @ turns[:, :, joint]
         points.append(points[-1] + (frame @ _BONES[:, :, joint, :, None])[..., 0])
     chains = np.stack(points, axis=2) + _WRIST_PLACES.at(rotations)[:, None, None]
     fingers = np.stack([chains[:, :, :-1], chains[:, :, 1:]], axis=3).reshape(-1, 2, 3)
-    return np.concatenate([mannequin.capsule_ends(pose[None])[0, _NOT_HANDS], fingers])
+    body = mannequin.CENTRES.at(rotations).reshape(-1, 2, 3)[_NOT_HANDS]
+    return np.concatenate([body, fingers])
 
 
 def with_hands(pose: np.ndarray, hands: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from torch.nn.functional import avg_pool2d, cross_entropy
 
 from xrpose.sensing.beams.gestures import GESTURES
 from xrpose.sensing.beams.sweeps import RX_BEAMS, TX_BEAMS
-from xrpose_train.gestures.network import Examples, Network
+from xrpose_train.gestures.network import Examples, Network, conv_block
 from xrpose_train.loop import Run, warm_cosine
 from xrpose_train.soap import Soap
 
@@ -34,10 +34,6 @@ class Compact(Network):
     scale: Tensor
 
     def __init__(self, sweeps: int) -> None:
-        def block(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
-            convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
-            return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(True)]
-
         super().__init__()
         terms = torch.arange(sweeps)
         cosines = torch.cos(torch.pi / sweeps * (terms + 0.5) * terms[:, None]) / sweeps
@@ -49,9 +45,9 @@ class Compact(Network):
         self.register_buffer("centre", torch.zeros(_MAPS, *_MAP))
         self.register_buffer("scale", torch.ones(_MAPS, 1, 1))
         self.layers = nn.Sequential(
-            *block(_MAPS, 16, 1),
-            *block(16, 32, 2),
-            *block(32, 48, 2),
+            *conv_block(_MAPS, 16, bias=False),
+            *conv_block(16, 32, 2, bias=False),
+            *conv_block(32, 48, 2, bias=False),
             nn.Flatten(),
             nn.Dropout(0.2),
             nn.Linear(48 * 7 * 7, 64),

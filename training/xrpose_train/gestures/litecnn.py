@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from xrpose.sensing.beams.gestures import GESTURES
 from xrpose.sensing.beams.sweeps import BEAMS
-from xrpose_train.gestures.network import Examples, Network
+from xrpose_train.gestures.network import Examples, Network, conv_block
 from xrpose_train.loop import Run
 
 EPOCHS, BATCH = 30, 32
@@ -22,21 +22,14 @@ class LiteCNN(Network):
     scale: Tensor
 
     def __init__(self, sweeps: int) -> None:
-        def block(inputs: int, outputs: int) -> list[nn.Module]:
-            return [
-                nn.Conv2d(inputs, outputs, 3, padding=1),
-                nn.BatchNorm2d(outputs),
-                nn.ReLU(True),
-            ]
-
         super().__init__()
         self.register_buffer("mean", torch.zeros(BEAMS))
         self.register_buffer("scale", torch.ones(()))
         self.layers = nn.Sequential(
-            *block(sweeps, 32),
-            *block(32, 64),
+            *conv_block(sweeps, 32),
+            *conv_block(32, 64),
             nn.MaxPool2d(2),
-            *block(64, 128),
+            *conv_block(64, 128),
             nn.MaxPool2d(2),
             nn.Dropout2d(0.3),
             nn.Flatten(),

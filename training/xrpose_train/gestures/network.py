@@ -20,6 +20,11 @@ class Examples(NamedTuple):
     mirrored: Tensor | None = None
 
 
+def conv_block(inputs: int, outputs: int, stride: int = 1, bias: bool = True) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=bias)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(True)]
+
+
 class Network(nn.Module):
     """Windows [n, sweeps, 50, 56] to logits [n, 8], as `head(embed(prepare(windows)))`."""
 

@@ -8,6 +8,7 @@ from xrpose import InputError
 from xrpose.formats.files import require_other_file
 from xrpose.formats.rows import write_csv
 from xrpose.inputs.emg import read_emg
+from xrpose.sensing.emg.features import WINDOW_SECONDS
 from xrpose.sensing.emg.grasp import GraspReader
 
 
@@ -17,7 +18,7 @@ def main(options: Namespace) -> None:
     recording = read_emg(options.recording, options.select, reader.columns)
     ends, found = reader(recording.samples)
     if not len(ends):
-        raise InputError(f"{options.recording}: is shorter than one window, 0.3 s")
+        raise InputError(f"{options.recording}: is shorter than one window, {WINDOW_SECONDS} s")
     times = ends - reader.setup.length / reader.rate / 2
     labels = np.array(reader.labels, object)[found.argmax(axis=1)]
     write_csv(options.out, [("time", "label"), *zip(times.round(4).tolist(), labels, strict=True)])

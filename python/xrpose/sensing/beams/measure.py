@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from xrpose.errors import InputError, require_one_of
-from xrpose.sensing.beams.sweeps import BEAMS, RX_BEAMS, TX_BEAMS
+from xrpose.sensing.beams.sweeps import BEAMS, PAIRS
 
-PAIRS = TX_BEAMS * RX_BEAMS
 MAX_DWELL = 1 << 14
 _FLOOR = 1e-20
 _NOTHING = np.zeros(0, np.complex64)
@@ -52,11 +51,8 @@ class SweepMeter:
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """The sweeps [n, 50, 56] that these samples complete, in dB against full scale."""
-        samples, dwell, sweeps = (
-            np.ascontiguousarray(samples, np.complex64),
-            self._schedule.dwell,
-            [],
-        )
+        samples = np.ascontiguousarray(samples, np.complex64)
+        dwell, sweeps = self._schedule.dwell, []
         while len(samples):
             if self._place < 0:
                 count = min(len(samples), -self._place)

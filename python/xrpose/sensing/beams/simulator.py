@@ -14,6 +14,7 @@ from xrpose.sensing.beams.sweeps import (
     BANDWIDTH,
     BEAMS,
     LIGHT_SPEED,
+    PAIRS,
     RX_BEAMS,
     SWEEP_RATE,
     TX_BEAMS,
@@ -21,7 +22,7 @@ from xrpose.sensing.beams.sweeps import (
 )
 
 NOISE_DBM = -174 + 10 * math.log10(BANDWIDTH) + 10  # A noise figure of 10 dB.
-SAMPLES_PER_PAIR = BANDWIDTH / (SWEEP_RATE * TX_BEAMS * RX_BEAMS)
+SAMPLES_PER_PAIR = BANDWIDTH / (SWEEP_RATE * PAIRS)
 # The receiver's gain is unsteady by this much from pair to pair, and again from sweep to sweep.
 _JITTER_DB = 0.2
 # The weaker ones lie behind the arrays, far below the noise.

@@ -6,6 +6,7 @@ A sweep is float32 [50, 56]: the power in dB for each transmit and each receive 
 from xrpose.arrays import Array
 
 TX_BEAMS, RX_BEAMS = BEAMS = 50, 56
+PAIRS = TX_BEAMS * RX_BEAMS
 SWEEP_RATE = 154
 WINDOW = 20
 LIGHT_SPEED = 299_792_458.0
