@@ -7,17 +7,20 @@ from typing import Any, Generic, TypeVar
 import pmt
 from gnuradio import gr
 
+from xrpose.senders import Sender
+
 T = TypeVar("T")
 
 _TO_PMT = {
     "user": pmt.from_long,  # Whose item it is, from 0.
+    "stream": pmt.from_long,  # Which of the transmitters that have used that number, from 0.
     "frame": pmt.from_long,  # Its number in that user's stream, from 0.
     "lost": pmt.from_bool,  # Whether the link failed to deliver it.
     "noise_var": pmt.from_double,  # Noise power per antenna and element.
     "snr": pmt.from_double,  # The mean signal power over that, in dB.
     "carrier_offset": pmt.from_double,  # Hz.
     "blind": pmt.from_bool,  # Whether no sensor was behind a pose. Written where it changes.
-    "time": pmt.from_double,  # Seconds into the stream at which a window ends.
+    "time": pmt.from_double,  # Seconds into the stream: a frame's start, or a window's end.
 }
 _KEYS = {name: pmt.intern(name) for name in (*_TO_PMT, "rx_time", "sweep")}
 
@@ -95,3 +98,23 @@ class Identity:
     def read(self, block: gr.basic_block, count: int) -> tuple[list[int], list[int]]:
         counted = enumerate(self._frames.read(block, count), block.nitems_read(0))
         return self._users.read(block, count), [at if frame < 0 else frame for at, frame in counted]
+
+
+class Senders:
+    """Reads `user` and `stream`, which together name one body."""
+
+    def __init__(self) -> None:
+        self._users, self._streams = Follower("user", 0), Follower("stream", 0)
+
+    def read(self, block: gr.basic_block, count: int) -> list[Sender]:
+        return list(map(Sender, self._users.read(block, count), self._streams.read(block, count)))
+
+
+class Unmeasured:
+    """Reads which poses only stand in: the link lost their frame, or no sensor was behind them."""
+
+    def __init__(self) -> None:
+        self._flags = Follower("lost", False), Follower("blind", False)
+
+    def read(self, block: gr.basic_block, count: int) -> list[bool]:
+        return list(map(max, *(flag.read(block, count) for flag in self._flags)))

@@ -5,11 +5,12 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from gnuradio.xrpose.apps.options import add_avatar, add_out, add_suit
+from gnuradio.xrpose.apps.sensing_options import add_grasp, add_sense
 from xrpose import InputError, __version__
 from xrpose.command import (
     Parser,
     add_cluster,
-    add_emg,
     add_grid,
     add_seed,
     execute,
@@ -36,8 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _rx(command("rx", "receive motion from a USRP or a SigMF recording"))
     _ber(command("ber", "measure bit error rate against Eb/N0"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
-    _sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
-    _grasp(command("grasp", "label an sEMG recording with a calibrated model"))
+    add_sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
+    add_grasp(command("grasp", "label an sEMG recording with a calibrated model"))
     command("doctor", "check the install, and name the mend for what is wrong")
     grc = command("grc", "open GNU Radio Companion with these blocks")
     grc.add_argument("flowgraphs", nargs="*", metavar="FLOWGRAPH", help=".grc files to open")
@@ -73,16 +74,6 @@ def _antennas(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _out(parser: argparse.ArgumentParser, contents: str, default: Path | None) -> None:
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=default,
-        metavar="DIR",
-        help=f"for {contents}; earlier ones move to DIR/earlier-N (default: {default or 'none'})",
-    )
-
-
 def _motion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
@@ -91,21 +82,9 @@ def _motion(parser: argparse.ArgumentParser) -> None:
         help="a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; mvn://HOST:PORT or "
         "slimevr://HOST:PORT; or generated: demo (the default), jumping-jacks, walking, waving",
     )
-    _suit(parser)
+    add_suit(parser)
     parser.add_argument(
         "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
-    )
-
-
-def _suit(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--calibrate",
-        metavar="HOW",
-        help="raw sensors: tpose or npose[@START:END], or a saved file",
-    )
-    parser.add_argument("--map", metavar="JSON", help="a BVH's joint map, or a suit's sensor map")
-    parser.add_argument(
-        "--duration", type=positive, metavar="SECONDS", help="repeat or cut the motion to this"
     )
 
 
@@ -113,21 +92,7 @@ def _decoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast; ls above 4-QAM)")
     parser.add_argument("--record", metavar="NAME", help="keep the received samples as SigMF")
     add_grid(parser)
-    _avatar(parser)
-
-
-def _avatar(parser: argparse.ArgumentParser) -> None:
-    _out(parser, "the poses and the report", Path("out"))
-    parser.add_argument(
-        "--pose-model", default="geometric", help="geometric (the default), mlp, or an ONNX file"
-    )
-    parser.add_argument("--view", action="store_true", help="watch in a browser, in real time")
-    parser.add_argument(
-        "--view-at", default="", metavar="HOST:PORT", help="for --view (default: 127.0.0.1:8080)"
-    )
-    parser.add_argument("--vmc", metavar="HOST:PORT", help="send to avatar software, in real time")
-    parser.add_argument("--smpl", type=Path, metavar="FILE", help="your SMPL model, for its mesh")
-    parser.add_argument("--gif", action="store_true", help="also write motion.gif")
+    add_avatar(parser)
 
 
 def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
@@ -212,13 +177,13 @@ def _ber(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--count", type=whole_number(1, 10**9), help="use only the bank's first so many channels"
     )
-    _out(parser, "ber.csv and ber.png", None)
+    add_out(parser, "ber.csv and ber.png", None)
     _link(parser)
     add_cluster(parser)
 
 
 def _reproduce(parser: argparse.ArgumentParser) -> None:
-    _out(parser, "index.html, the PNGs and the CSVs", Path("out/paper"))
+    add_out(parser, "index.html, the PNGs and the CSVs", Path("out/paper"))
     parser.add_argument(
         "--full",
         action="store_true",
@@ -232,56 +197,3 @@ def _reproduce(parser: argparse.ArgumentParser) -> None:
     )
     _link(parser)
     add_cluster(parser)
-
-
-def _sense(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        nargs="?",
-        default="gestures",
-        help="gestures (the default: all eight in turn), one such as arms-up, motion as for run, "
-        "or recorded sweeps (.npy, .pth, .f32)",
-    )
-    parser.add_argument(
-        "--person",
-        type=whole_number(0, 2**32 - 1),
-        default=0,
-        help="which simulated one; the shipped model knows none under 1000 (default: 0)",
-    )
-    parser.add_argument(
-        "--gesture-model", default="compact", help="compact (the default), or an ONNX file"
-    )
-    for side in ("left", "right"):
-        parser.add_argument(
-            f"--{side}", metavar="CSV[@FIRST-LAST]", help=f"the {side} arm's sEMG, and its channels"
-        )
-    parser.add_argument(
-        "--grasp-model",
-        nargs="+",
-        default=[],
-        metavar="ONNX",
-        help="one, or the left's and right's",
-    )
-    parser.add_argument("--rate", type=positive, metavar="HZ", help="of the sEMG")
-    for grasp in ("pinch", "fist"):
-        parser.add_argument(
-            f"--{grasp}",
-            default=grasp,
-            metavar="LABEL",
-            help="if the calibration calls it otherwise",
-        )
-    parser.add_argument(
-        "--imu", metavar="INPUT", help="a suit, as for run; it leads while it lasts"
-    )
-    _suit(parser)
-    _avatar(parser)
-    add_seed(parser)
-
-
-def _grasp(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, help="a CSV file with a column for each channel")
-    parser.add_argument("--model", required=True, metavar="ONNX", help="from xrpose-train grasp")
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="CSV", help="for the columns time and label"
-    )
-    add_emg(parser)
