@@ -11,8 +11,15 @@ from xrpose.formats.files import StrPath, write_text
 _HERE = Path(__file__).parent
 
 
-def element(tag: str, text: object) -> str:
-    return f"<{tag}>{escape(str(text))}</{tag}>"
+class Markup(str):
+    """HTML whose text has been escaped already."""
+
+
+def element(tag: str, text: object, kind: str = "") -> Markup:
+    """`kind` is a class of page.css."""
+    attribute = f' class="{kind}"' if kind else ""
+    inside = text if isinstance(text, Markup) else escape(str(text))
+    return Markup(f"<{tag}{attribute}>{inside}</{tag}>")
 
 
 def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
