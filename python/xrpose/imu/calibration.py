@@ -41,6 +41,11 @@ class Readings(NamedTuple):
     def orientations(self) -> np.ndarray:
         return skeleton.from_quaternions(self.quaternions)
 
+    @property
+    def present(self) -> np.ndarray:
+        """Which sensors, bool [n, 17], have an orientation."""
+        return np.asarray(np.isfinite(self.quaternions).all(axis=2))
+
 
 @dataclass(frozen=True)
 class HeldPose:

@@ -27,14 +27,9 @@ Timed = tuple[np.ndarray, np.ndarray]
 """Rising times [n] in seconds, and a quaternion and an acceleration [n, 7] at each."""
 
 
-def read_exports(folder: Path, sensor_map: Mapping[str, object] | None) -> Readings:
-    """All sensors on one 60 Hz timeline, by their shared clock.
-
-    Args:
-        sensor_map: a part of each file's name, and its sensor. By default the folder's
-            `sensor_map.json`, and without that the file names must name the sensors.
-    """
-    sensors = {index: _read_sensor(path) for index, path in _files(folder, sensor_map).items()}
+def read_exports(folder: Path, files: Mapping[int, Path]) -> Readings:
+    """The sensors of `find_exports` on one 60 Hz timeline, by their shared clock."""
+    sensors = {index: _read_sensor(path) for index, path in files.items()}
     period = max(clock for _, clock in sensors.values())
     anchor = next(iter(sensors.values()))[0][0][0]
     # The counter wraps, and may have done so between one sensor's first sample and another's.
@@ -67,7 +62,15 @@ def sample_all(series: Mapping[int, Timed], start: float, end: float) -> Reading
     return Readings(readings[..., :4], readings[..., 4:])
 
 
-def _files(folder: Path, sensor_map: Mapping[str, object] | None) -> dict[int, Path]:
+def find_exports(
+    folder: Path, sensor_map: Mapping[str, object] | None
+) -> tuple[dict[int, Path], list[Path]]:
+    """Each sensor's file, and the tables that belong to no sensor.
+
+    Args:
+        sensor_map: a part of each file's name, and its sensor. By default the folder's
+            `sensor_map.json`, and without that the file names must name the sensors.
+    """
     files = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
     if sensor_map is None:
         sensor_map = next((read_json(f) for f in files if plain(f.name) == "sensormapjson"), None)
@@ -75,12 +78,11 @@ def _files(folder: Path, sensor_map: Mapping[str, object] | None) -> dict[int, P
     if sensor_map is None:
         pairs = [(_named_in(path.stem), path) for path in files]
     else:
-        pairs = [
-            (require_sensor(name, "the sensor map"), path)
-            for key, name in sensor_map.items()
-            for path in files
-            if plain(key) in plain(path.name)
-        ]
+        pairs = []
+        for key, name in sensor_map.items():
+            if not (matches := [path for path in files if plain(key) in plain(path.name)]):
+                raise InputError(f"{folder}: the sensor map's {key!r} is in no export's name")
+            pairs += [(require_sensor(name, "the sensor map"), path) for path in matches]
     found: dict[int, Path] = {}
     for index, path in pairs:
         if index is not None and found.setdefault(index, path) != path:
@@ -89,7 +91,7 @@ def _files(folder: Path, sensor_map: Mapping[str, object] | None) -> dict[int, P
         raise InputError(f"{folder}: two keys of the sensor map match the same file")
     if not found:
         raise InputError(f"{folder}: no export in it is named for a sensor, or in a sensor map")
-    return found
+    return found, [path for path in files if path not in found.values()]
 
 
 def _named_in(stem: str) -> int | None:

@@ -5,19 +5,17 @@ import numpy as np
 from xrpose.imu.calibration import Readings
 from xrpose.imu.frame import SENSORS
 
-Address = tuple[str, int]
-
 
 class Latest:
-    """A sensor that has been silent for `patience` seconds is absent."""
+    """A sensor is absent from the time in `expiries` on, which its protocol keeps putting off."""
 
-    def __init__(self, patience: float) -> None:
+    def __init__(self) -> None:
         self.quaternions = np.full((len(SENSORS), 4), np.nan)
         self.accelerations = np.zeros((len(SENSORS), 3))
-        self.heard, self._patience = np.full(len(SENSORS), -np.inf), patience
+        self.expiries = np.full(len(SENSORS), -np.inf)
 
     def at(self, now: float) -> Readings:
-        fresh = (now - self.heard < self._patience)[:, None]
+        fresh = (now < self.expiries)[:, None]
         with np.errstate(all="ignore"):
             fresh &= abs(np.linalg.norm(self.quaternions, axis=1, keepdims=True) - 1) < 0.1
         parts = self.quaternions, self.accelerations

@@ -1,12 +1,9 @@
 """Suits that stream over UDP, sampled at 60 Hz."""
 
-import itertools
-import socket
-import struct
-import sys
-import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import Protocol
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -15,27 +12,37 @@ from xrpose.body.skeleton import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.formats.tables import read_json
-from xrpose.imu.calibration import Calibration, HeldPose, Readings, calibrate
-from xrpose.inputs.latest import Address, Latest
+from xrpose.imu import frame, gaps
+from xrpose.imu.anatomy import BodyCheck
+from xrpose.imu.calibration import Calibration, HeldPose
+from xrpose.inputs.capture import Capture
 from xrpose.inputs.mvn import Mvn
+from xrpose.inputs.notices import say
 from xrpose.inputs.slimevr import SlimeVr
+from xrpose.inputs.suit import Suit
+from xrpose.inputs.udp import Port
 
-COUNTDOWN_SECONDS = (5.0, 7.0)
-
-
-class Suit(Protocol):
-    """A network protocol. `calibration` is None if its readings are raw."""
-
-    port: int
-    calibration: Calibration | None
-    facings: Mapping[int, str] | None
-    latest: Latest
-
-    def receive(self, datagram: bytes, sender: Address, now: float) -> list[bytes]:
-        """Take in a datagram, and give the replies to its sender."""
+# A caller that falls further behind than this gets empty frames in place of the oldest.
+BACKLOG_SECONDS = 120
+# The body is judged once a second, but not on the first few alone.
+_FIRST_CHECK_SECONDS = 10
 
 
-PROTOCOLS: dict[str, Callable[[Mapping[str, object]], Suit]] = {"mvn": Mvn, "slimevr": SlimeVr}
+def _mvn(query: str, names: StrPath | None) -> Suit:
+    if names:
+        raise InputError(f"{names}: an MVN stream names its own segments, so it takes no --map")
+    if not (chosen := re.fullmatch(r"(?:character=([0-9]{1,3}))?", query)):
+        raise InputError(f"an MVN address may end with ?character=N, but not ?{query}")
+    return Mvn(int(chosen[1]) if chosen[1] else None)
+
+
+def _slimevr(query: str, names: StrPath | None) -> Suit:
+    if query:
+        raise InputError(f"a SlimeVR address cannot end with ?{query}")
+    return SlimeVr(read_json(names) if names else {})
+
+
+PROTOCOLS: dict[str, Callable[[str, StrPath | None], Suit]] = {"mvn": _mvn, "slimevr": _slimevr}
 
 
 def is_live(source: object) -> bool:
@@ -45,11 +52,10 @@ def is_live(source: object) -> bool:
 class LiveInput:
     """Listens at `mvn://HOST:PORT` or `slimevr://HOST:PORT`, on loopback if HOST is left out.
 
+    Until `close`, a thread serves the suit and counts down by the clock, whatever the caller does.
+
     Args:
         calibrate, names: as for `load_motion`. A held pose's seconds count from the first reading.
-
-    Attributes:
-        calibration: known from the start, or once the pose has been held.
     """
 
     def __init__(
@@ -60,61 +66,102 @@ class LiveInput:
             kind, host, port = PROTOCOLS[address.scheme], address.hostname, address.port
         except (KeyError, ValueError):
             raise InputError(f"{url}: must be mvn://HOST:PORT or slimevr://HOST:PORT") from None
-        self._suit: Suit = kind(read_json(names) if names else {})
-        self._held = HeldPose.parse(calibrate) if calibrate else None
-        if bool(calibrate) == bool(self._suit.calibration):
+        suit, held = kind(address.query, names), HeldPose.parse(calibrate) if calibrate else None
+        if bool(calibrate) == bool(suit.calibration):
             needs = "is calibrated in its own software" if calibrate else "needs --calibrate npose"
             raise InputError(f"{url}: this suit {needs}")
-        saved = calibrate and not self._held
-        self.calibration = Calibration.load(str(calibrate)) if saved else self._suit.calibration
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        how = held or suit.calibration or Calibration.load(str(calibrate))
+        # A suit that calibrates itself has its own body model, and no map to get wrong.
+        self._check = None if suit.calibration else BodyCheck(url, held)
+        local = host or "127.0.0.1", suit.port if port is None else port
         try:
-            self._socket.bind((host or "127.0.0.1", self._suit.port if port is None else port))
+            self._port = Port(local, suit.broadcasts)
         except OSError as error:
-            self.close()
             raise InputError(f"{url}: cannot listen there ({error.strerror})") from None
-        self.address: Address = self._socket.getsockname()
+        self.address = self._port.address
+        say("waiting for the suit at {}:{}".format(*self.address))
+        if suit.broadcasts and self._port.is_loopback:
+            say(
+                "trackers on Wi-Fi cannot reach that address: give this computer's address on "
+                f"their network, as {address.scheme}://ADDRESS, or {address.scheme}://0.0.0.0 for any"
+            )
+        self._capture = Capture(suit, self._port, how)
+        # Frames given so far, and those with each sensor; replaced as a whole for other threads.
+        self._counts = 0, np.zeros(len(frame.SENSORS), int)
+        self._backlog = deque[tuple[int, np.ndarray]](maxlen=BACKLOG_SECONDS * FRAME_RATE)
+        self._changed, self._closed = threading.Condition(), False
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._listen, name=url, daemon=True)
+        self._thread.start()
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """Known from the start, or once the pose has been held."""
+        return self._capture.calibration
+
+    @property
+    def missing_shares(self) -> dict[str, float]:
+        """For each sensor found, the share of the frames so far in which it had no reading."""
+        total, counts = self._counts
+        return gaps.missing_shares(counts, total, self._capture.found | (counts > 0))
 
     def frames(self) -> Iterator[np.ndarray | None]:
-        """An IMU frame [204] every 1/60 s, for ever; None while it waits or calibrates."""
-        ticks = self._ticks()
-        _say("waiting for the suit at {}:{}".format(*self.address))
-        while not np.isfinite(next(ticks).quaternions).any():
-            yield None
-        if self._held:
-            start, end = (round(s * FRAME_RATE) for s in self._held.seconds or COUNTDOWN_SECONDS)
-            held = []
-            for tick, readings in enumerate(itertools.islice(ticks, max(end, start + 1))):
-                if tick <= start and (start - tick) % FRAME_RATE == 0:
-                    left = (start - tick) // FRAME_RATE
-                    _say(f"{self._held.name} in {left} s" if left else "hold still")
-                held += [readings] * (tick >= start)
+        """None while it waits or calibrates, and then an IMU frame [204] for every 1/60 s.
+
+        A frame is all NaN while the suit is silent. Frames count from the first request for one.
+        """
+        hold = gaps.Hold()
+        for values in self._collect():
+            if values is None:
                 yield None
-            joined = Readings(*map(np.concatenate, zip(*held, strict=True)))
-            self.calibration = calibrate(joined, self._held, self._suit.facings)
-            _say("calibrated")
-        assert self.calibration is not None
-        for readings in ticks:
-            yield self.calibration(readings)[0]
+                continue
+            total, counts = self._counts
+            self._counts = total + 1, counts + frame.present(values[None])[0]
+            if self._check:
+                self._check.add(values[None])
+                if total >= _FIRST_CHECK_SECONDS * FRAME_RATE and total % FRAME_RATE == 0:
+                    self._check.require_possible()
+            yield hold(values)
 
     def close(self) -> None:
-        self._socket.close()
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._thread.join()
+        self._port.close()
 
-    def _ticks(self) -> Iterator[Readings]:
-        due = time.monotonic()
+    def _listen(self) -> None:
+        try:
+            for tick, values in enumerate(self._capture.frames()):
+                with self._changed:
+                    if self._closed:
+                        return
+                    if values is not None:
+                        self._backlog.append((tick, values))
+                        self._changed.notify_all()
+        except Exception as error:  # Raised again in the caller's thread.
+            with self._changed:
+                self._error = error
+                self._changed.notify_all()
+
+    def _collect(self) -> Iterator[np.ndarray | None]:
+        """The listening thread's frames, with an empty one for each that the backlog dropped."""
+        with self._changed:
+            self._backlog.clear()
+        last = None
         while True:
-            # After a stall, go on from now and do not rush to catch up.
-            due = max(due + 1 / FRAME_RATE, time.monotonic() + 0.001)
-            while (left := due - time.monotonic()) > 0:
-                self._socket.settimeout(left)
-                try:
-                    datagram, sender = self._socket.recvfrom(65536)
-                    for reply in self._suit.receive(datagram, sender, time.monotonic()):
-                        self._socket.sendto(reply, sender)
-                except (OSError, struct.error):  # A timeout, a peer that left, or a stray datagram.
-                    continue
-            yield self._suit.latest.at(due)
-
-
-def _say(text: str) -> None:
-    print(f"xrpose: {text}", file=sys.stderr)
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._backlog or self._error or self._closed,
+                    1 / FRAME_RATE if last is None else None,
+                )
+                if self._closed:
+                    return
+                if self._error and not self._backlog:
+                    raise self._error
+                tick, values = self._backlog.popleft() if self._backlog else (None, None)
+            if last is not None and tick is not None:
+                for _ in range(last + 1, tick):
+                    yield np.full(frame.FRAME_SIZE, np.nan, np.float32)
+            last = tick
+            yield values

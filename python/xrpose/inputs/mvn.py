@@ -1,50 +1,164 @@
-"""Xsens MVN's real-time network stream."""
+"""Xsens MVN's real-time network stream, after its specification, MV0305P."""
 
+import statistics
 import struct
+from collections import Counter, deque
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from xrpose.body import skeleton
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.errors import InputError
 from xrpose.imu.calibration import Calibration
 from xrpose.imu.frame import SENSORS
 from xrpose.inputs import xsens
-from xrpose.inputs.latest import Address, Latest
+from xrpose.inputs.notices import say
+from xrpose.inputs.suit import Suit
+from xrpose.inputs.udp import Address
 
-# Type, sample counter, datagram counter, items, time code, character, and seven more bytes.
-_HEADER = struct.Struct(">6sIBBIB7x")
-# Each item is a segment's number from 1 and these floats. Position + Orientation (Quaternion):
-_POSE = b"MXTP02", struct.Struct(">i12x4f")
-# Linear Segment Kinematics, where the acceleration follows position and velocity:
-_KINEMATICS = b"MXTP21", struct.Struct(">i24x3f")
+# MXTP, type, sample counter, datagram counter, items, time code, character, and seven more bytes.
+_HEADER = struct.Struct(">4s2sIBBIB7x")
+_EULER, _QUATERNION, _KINEMATICS = b"01", b"02", b"21"
+# Each item is a segment's number from 1, its position, and then its rotation or its acceleration.
+_ITEMS = {
+    _EULER: struct.Struct(">i6f"),
+    _QUATERNION: struct.Struct(">i7f"),
+    _KINEMATICS: struct.Struct(">i3f12x3f"),
+}
+_NO_POSES = {
+    b"03": "Virtual Optical Marker Set",
+    b"05": "Unity 3D",
+    b"20": "Joint Angles",
+    _KINEMATICS: "Linear Segment Kinematics",
+    b"22": "Angular Segment Kinematics",
+    b"23": "Motion Tracker Kinematics",
+    b"24": "Center of Mass",
+}
 _SENSOR_OF = {int(segment) + 1: sensor for sensor, segment in enumerate(xsens.SENSOR_SEGMENTS)}
-_REORDERED = 240
+_PELVIS, _CHEST, _HEAD = 1, 5, 7
+_REORDERED = 240  # A sample counter further back than this has started anew.
+_PATIENCE = 2.5  # Periods of the stream: enough for jitter and one lost datagram.
+
+Segments = Mapping[int, list[float]]
 
 
-class Mvn:
-    """The first character's segments, which MVN has calibrated, stand in for the sensors."""
+class Mvn(Suit):
+    """One character's segments, which MVN has calibrated, stand in for the sensors.
+
+    Args:
+        character: its ID in the stream, from 0; by default the lowest.
+    """
 
     port = 9763
-    facings: Mapping[int, str] | None = None
 
-    def __init__(self, names: Mapping[str, object]) -> None:
+    def __init__(self, character: int | None = None) -> None:
+        super().__init__()
         world = np.tile(xsens.AXES, (len(SENSORS), 1, 1))
-        rest = np.zeros((len(SENSORS), 3))
-        self.calibration: Calibration | None = Calibration(world, world.swapaxes(1, 2), rest)
-        self.latest, self._sample = Latest(patience=0.25), 0
+        self.calibration = Calibration(world, world.swapaxes(1, 2), np.zeros((len(SENSORS), 3)))
+        self._character, self._poses_of, self._passed_over = character, Counter[int](), set[int]()
+        self._heard: dict[bytes, float] = {}
+        self._previous: dict[tuple[bytes, int], tuple[int, int, bytes]] = {}
+        self._sample, self._arrivals = 0, deque[float](maxlen=10)
 
     def receive(self, datagram: bytes, sender: Address, now: float) -> list[bytes]:
-        kind, sample, _, count, _, character = _HEADER.unpack_from(datagram)
-        item = dict([_POSE, _KINEMATICS]).get(kind)
-        late = 0 < self._sample - sample < _REORDERED and now - self.latest.heard.max() < 0.1
-        if item is None or character or late:
+        magic, kind, sample, part, count, time_code, character = _HEADER.unpack_from(datagram)
+        if magic != b"MXTP" or not (kind in _ITEMS or kind in _NO_POSES):
             return []
-        items = [item.unpack_from(datagram, _HEADER.size + at * item.size) for at in range(count)]
-        self._sample = sample
-        for segment, *values in items:
-            if (sensor := _SENSOR_OF.get(segment)) is None:
-                continue
-            if kind == _POSE[0]:
-                self.latest.quaternions[sensor], self.latest.heard[sensor] = values, now
-            else:
-                self.latest.accelerations[sensor] = values
+        self.contacted, self._heard[kind] = True, now
+        if kind not in _ITEMS or not self._follows(character, kind):
+            return []
+        if kind == _EULER and self._is_streamed(_QUATERNION, now):
+            return []
+        item, body = _ITEMS[kind], datagram[_HEADER.size :]
+        items = (item.unpack_from(body, at * item.size) for at in range(count))
+        segments = {segment: values for segment, *values in items}
+        if self._is_late(sample, now) or self._is_repeat((kind, part), sample, time_code, body):
+            return []
+        if kind == _KINEMATICS:
+            for segment in segments.keys() & _SENSOR_OF:
+                self.latest.accelerations[_SENSOR_OF[segment]] = segments[segment][3:]
+        else:
+            self._take_pose(kind, segments, sample, now)
         return []
+
+    def shortfall(self, found: np.ndarray) -> str | None:
+        if found.any():
+            return None
+        if self._poses_of and self._character not in self._poses_of:
+            streamed = ", ".join(map(str, sorted(self._poses_of)))
+            return f"MVN streams character {streamed}, and not character {self._character}"
+        kinds = ", ".join(name for kind, name in _NO_POSES.items() if kind in self._heard)
+        return (
+            f"MVN streams {kinds or 'datagrams'} but no usable pose; "
+            "in its network streamer, enable Position + Orientation (Quaternion)"
+        )
+
+    def _follows(self, character: int, kind: bytes) -> bool:
+        if kind != _KINEMATICS:
+            self._poses_of[character] += 1
+            # By a character's third datagram, every other has had its turn.
+            if self._character is None and (character == 0 or self._poses_of[character] == 3):
+                self._character = min(self._poses_of)
+                if self._character:
+                    say(f"using MVN's character {self._character}")
+        if self._character not in (None, character) and character not in self._passed_over:
+            self._passed_over.add(character)
+            say(
+                f"MVN's character {character} is not used, only character {self._character}; "
+                f"to choose it, end the address with ?character={character}"
+            )
+        return character == self._character
+
+    def _is_streamed(self, kind: bytes, now: float) -> bool:
+        return now - self._heard.get(kind, -np.inf) < 0.25
+
+    def _is_late(self, sample: int, now: float) -> bool:
+        return 0 < self._sample - sample < _REORDERED and now < self.latest.expiries.max()
+
+    def _is_repeat(self, key: tuple[bytes, int], sample: int, time_code: int, body: bytes) -> bool:
+        """A paused MVN can go on sending its last sample, which measures nothing new."""
+        last_sample, last_time_code, last_body = self._previous.get(key, (None, None, None))
+        self._previous[key] = sample, time_code, body
+        return body == last_body and (sample == last_sample or 0 < time_code == last_time_code)
+
+    def _take_pose(self, kind: bytes, segments: Segments, sample: int, now: float) -> None:
+        if sample != self._sample or not self._arrivals:
+            self._arrivals.append(now)
+        self._sample = sample
+        if not (worn := sorted(segments.keys() & _SENSOR_OF)):
+            return
+        rotations = np.array([segments[segment][3:] for segment in worn])
+        if kind == _EULER:
+            rotations = _from_euler(rotations)
+        else:
+            _require_z_up(segments)
+        sensors = [_SENSOR_OF[segment] for segment in worn]
+        self.latest.quaternions[sensors] = rotations
+        self.latest.expiries[sensors] = now + _PATIENCE * self._period()
+        if not self._is_streamed(_KINEMATICS, now):
+            self.latest.accelerations[:] = 0
+
+    def _period(self) -> float:
+        """The user sets the stream's rate. The median keeps a pause from counting as a period."""
+        steps = [step for step in np.diff(self._arrivals) if step < 0.5]
+        return max(statistics.median_low(steps or [0]), 1 / FRAME_RATE)
+
+
+def _from_euler(degrees: np.ndarray) -> np.ndarray:
+    """Euler angles [n, 3], which always have Y up, as quaternions [n, 4] with Z up."""
+    known = np.isfinite(degrees).all(axis=1, keepdims=True)
+    x, y, z, w = Rotation.from_euler("xyz", np.where(known, degrees, 0), degrees=True).as_quat().T
+    return np.where(known, np.c_[w, z, x, y], np.nan)
+
+
+def _require_z_up(segments: Segments) -> None:
+    """The header does not say what is up. The spine does, in the chest's axes, in any posture."""
+    if not {_PELVIS, _CHEST, _HEAD} <= segments.keys():
+        return
+    with np.errstate(all="ignore"):
+        spine = np.subtract(segments[_HEAD][:3], segments[_PELVIS][:3])
+        _, along_y, along_z = spine @ skeleton.from_quaternions(np.array(segments[_CHEST][3:]))
+    if along_y > 2 * abs(along_z) + 0.1:
+        raise InputError("MVN streams its quaternions with Y up; set its network streamer to Z up")
