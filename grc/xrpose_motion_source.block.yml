@@ -40,6 +40,11 @@ parameters:
   dtype: real
   default: '0'
   hide: part
+- id: first_user
+  label: First user's number
+  dtype: int
+  default: '0'
+  hide: part
 
 outputs:
 - label: imu
@@ -54,10 +59,11 @@ outputs:
 
 asserts:
 - ${ 1 <= users <= 24 }
+- ${ 0 <= first_user <= 24 - users }
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.motion_source(motion=${motion}, users=${users}, repeat=${repeat}, realtime=${realtime}, calibrate=${calibrate}, names=${names}, seconds=${seconds})
+  make: xrpose.motion_source(motion=${motion}, users=${users}, repeat=${repeat}, realtime=${realtime}, calibrate=${calibrate}, names=${names}, seconds=${seconds}, first_user=${first_user})
 
 documentation: |
   Gives 17 IMUs, real or virtual, at 60 frames a second.
@@ -69,7 +75,8 @@ documentation: |
   Calibrate: for raw sensors, tpose or npose, perhaps with @START:END in seconds, or a saved
   calibration. The map is a JSON file of names. Stop after: 0 for no limit.
 
-  Users: up to 24 people who take turns, each from their own point in the motion.
+  Users: up to 24 people who take turns, each from their own point in the motion. They are
+  numbered from First user's number, which separate transmitters should not share.
 
   Real time: pace the flowgraph here. Use this and no Throttle, which would leave seconds of
   motion in the buffers.
@@ -80,6 +87,6 @@ documentation: |
   Output truth (optional): float[75], one pose: SMPL's 24 axis-angle rotations in radians, then
   the root's translation in metres. Y is up. Raw sensors and live suits have none.
 
-  Tags on every item: user (from 0), frame (from 0 for each user) and lost (false).
+  Tags on every item: user, frame (from 0 for each user) and lost (false).
 
 file_format: 1

@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "convolutional.h"
 #include "noise.h"
 #include "packet.h"
 #include "pose.h"
@@ -65,6 +66,24 @@ Array<Sample> gaussian(const Array<uint32_t>& words) {
     }
   }
   return noise;
+}
+
+// Bits [n, count] to code words.
+Array<uint8_t> encode_rows(const ConvolutionalCode& code, const Array<uint8_t>& bits) {
+  const auto rows = bits.shape(0), count = bits.shape(1);
+  Array<uint8_t> words({rows, 2 * (count + code.kMemory)});
+  for (py::ssize_t i = 0; i < rows; i++) code.encode(bits.data(i), count, words.mutable_data(i));
+  return words;
+}
+
+Array<uint8_t> decode_rows(const ConvolutionalCode& code, const Array<float>& llr) {
+  const auto rows = llr.shape(0), count = llr.shape(1) / 2 - code.kMemory;
+  Array<uint8_t> bits({rows, count});
+  {
+    py::gil_scoped_release unlocked;
+    for (py::ssize_t i = 0; i < rows; i++) code.decode(llr.data(i), count, bits.mutable_data(i));
+  }
+  return bits;
 }
 
 // The rest take microseconds a frame, less than handing over the GIL would.
@@ -130,6 +149,10 @@ PYBIND11_MODULE(_kernels, module) {
                                copy_of(spheres, count * 3 * kJoints), copy_of(radii, count));
           }))
       .def("follow", follow);
+  py::class_<ConvolutionalCode>(module, "ConvolutionalCode", py::module_local())
+      .def(py::init<std::array<int, 2>>())
+      .def("encode", encode_rows)
+      .def("decode", decode_rows);
   module.def("encode_packets", encode).def("decode_packets", decode).def("to_poses", to_poses);
   module.def("gaussian", gaussian);
   module.attr("PACKET_VERSION") = kPacketVersion;

@@ -124,6 +124,32 @@ def test_a_failure_while_writing_results_is_raised(tmp_path):
         graph.run()
 
 
+def test_samples_that_the_radio_dropped_count_on_the_clock():
+    graph, samples = gr.top_block(), blocks.vector_sink_c()
+    source, tx = xrpose.motion_source(seconds=0.2), xrpose.radio_transmitter(GRID)
+    graph.connect(source, tx, samples)
+    graph.run()
+    stamps = [
+        gr.python_to_tag(
+            (at, pmt.intern("rx_time"), pmt.make_tuple(pmt.from_uint64(7), pmt.from_double(part)))
+        )
+        for at, part in ((0, 0.0), (12 * 64_000, 0.7))
+    ]
+    graph, rx, sink = gr.top_block(), xrpose.radio_receiver(GRID), blocks.vector_sink_f(75)
+    graph.connect(blocks.vector_source_c([*samples.data(), *[0] * 64_000], tags=stamps), rx, sink)
+    graph.run()
+    assert tag_values(sink, "lost") == [False] * 12 + [True] * 31
+    assert tag_values(sink, "time") == pytest.approx(np.arange(43) / 60)
+
+
+def test_the_body_holds_still_through_an_outage_and_without_sensors():
+    frames = virtual_imus(generate("walking"))[:60]
+    frames[20:30], frames[40:50] = frames[19], np.nan
+    poses = PoseDecoder()(frames, 0, [20 <= row < 30 for row in range(60)])
+    assert (poses[20:30] == poses[19]).all() and (poses[40:50] == poses[39]).all()
+    assert (np.diff(poses[30:40], axis=0) != 0).any(axis=1).all()
+
+
 def test_an_overflow_is_counted_and_costs_only_the_frames_in_it():
     graph, samples = gr.top_block(), blocks.vector_sink_c()
     source, tx = xrpose.motion_source(seconds=0.5), xrpose.radio_transmitter(GRID, silence=False)

@@ -1,24 +1,20 @@
 import csv
 import json
-import re
+import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from xrpose.body.generated import generate
+from xrpose.body.skeleton import angle_errors
 from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_bvh
 from xrpose.inputs.motion import load_poses
 from xrpose.models import SHIPPED
-
-XRPOSE = Path(sys.executable).with_name("xrpose")
 
 
 @pytest.fixture
@@ -92,6 +88,14 @@ def test_a_files_name_stays_text_in_the_report(command, clip, tmp_path):
         (["run", "--smpl", "cut.bvh"], "not a pickle of arrays"),
         (["run", "--vmc", "127.0.0.1:port"], "must be HOST:PORT"),
         (["rx", "--sigmf", "missing"], "missing.sigmf-meta: No such file"),
+        (["rx", "--sigmf", ""], "'' is not the name of a file"),
+        (["tx", "--sigmf", "."], "'.' is not the name of a file"),
+        (["tx", "--sigmf", "air", "--user", 33], "--user: must be from 0 to 23"),
+        (["tx", "--sigmf", "air", "--user", 22, "--users", 3], "must be from 0 to 21, not 22"),
+        (["tx", "--usrp", "", "--no-silence"], "--no-silence is for recordings"),
+        (["run", "--user", 2], "unrecognized arguments: --user"),
+        (["run", "demo", "demo", "demo", "--users", 2], "3 inputs need 3 users"),
+        (["recover", "."], "holds no unfinished run"),
         (["run", "--out", "cut.bvh"], "cannot be the output folder"),
         (["ber", "--receiver", "resnet", "--antennas", 4], "takes 16 antennas"),
     ],
@@ -103,25 +107,6 @@ def test_bad_input_gives_one_line(command, clip, tmp_path, arguments, message):
     assert result.returncode != 0
     assert message in result.stderr and result.stderr.count("\n") == 1
     assert not list(tmp_path.glob("out/*"))
-
-
-def wait_for_poses(run, folder, users):
-    """The sink opens a nameless file in the output folder with each user's first pose."""
-    listing = ["ls", "-l", f"/proc/{run.pid}/fd"]
-    while subprocess.run(listing, capture_output=True).stdout.count(bytes(folder)) < users:
-        assert run.poll() is None
-        time.sleep(0.05)
-
-
-def test_ctrl_c_keeps_what_was_received(tmp_path):
-    line = [XRPOSE, "run", "walking", "--users", "24"]
-    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE) as run:
-        wait_for_poses(run, tmp_path / "out", users=24)
-        run.send_signal(signal.SIGINT)
-        assert b"interrupted" in run.communicate(timeout=60)[1] and run.returncode == 130
-    report = report_in(tmp_path / "out")
-    kept = [len(np.load(path)["poses"]) for path in tmp_path.glob("out/user-*/poses.npz")]
-    assert report["interrupted"] and 0 < report["frames"] == sum(kept) < 24 * 1500
 
 
 def test_ber_prints_a_table_and_writes_its_curves(command, tmp_path):
@@ -142,34 +127,54 @@ def test_the_doctor_passes_this_install_and_names_a_broken_one(command, tmp_path
     assert result.returncode == 1 and "BROKEN   models: a broken wheel" in result.stdout
 
 
-def files_in(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+def test_a_name_that_is_not_utf_8_is_read_and_shown(command, clip, tmp_path):
+    name = os.fsdecode(b"sch\xf6n")
+    shutil.copy(tmp_path / clip, tmp_path / f"{name}.bvh")
+    shutil.copy(SHIPPED / "fast-2p-4qam.onnx", tmp_path / f"{name}.onnx")
+    for arguments in (
+        ["run", f"{name}.bvh", "--out", name, "--record", name, "--antennas", 1],
+        ["rx", "--sigmf", name],
+        ["ber", "--receiver", f"{name}.onnx", "--count", 2, "--ebno", 0, "--out", name],
+    ):
+        result = command(*arguments)
+        assert (result.returncode, result.stderr) == (0, "")
+    assert "n.bvh over the link" in (tmp_path / name / "report.html").read_text()
 
 
-def test_a_killed_run_leaves_the_earlier_results_in_place(command, clip, tmp_path):
-    command("run", clip)
-    earlier = files_in(tmp_path / "out")
-    with subprocess.Popen([XRPOSE, "run", "--duration", "600"], cwd=tmp_path) as run:
-        wait_for_poses(run, tmp_path / "out", users=1)
-        run.kill()
-    assert files_in(tmp_path / "out") == earlier
-
-
-@pytest.mark.parametrize("most_bytes", [30_000, 150_000])  # While it runs, and in the report.
-def test_a_full_disk_is_named_and_the_earlier_results_survive(command, clip, tmp_path, most_bytes):
-    """A limit on a file's size stands in for the disk, and fails the same writes."""
-    command("run", clip)
-    earlier = files_in(tmp_path / "out")
+@pytest.mark.parametrize("loading", ["numpy", "pmt", "scipy.fft", "onnxruntime"])
+def test_ctrl_c_during_start_up_gives_one_line(tmp_path, loading):
     script = (
-        "import resource, sys; from gnuradio.xrpose.apps import cli, flowgraph as f\n"
-        "limit = [int(sys.argv[1])] * 2\n"  # Its buffers are files too.
-        "def limited(g): g.start(); resource.setrlimit(resource.RLIMIT_FSIZE, limit); g.wait()\n"
-        "f.Flowgraph.run = limited; sys.exit(cli.main(sys.argv[2:]))"
+        "import signal, sys\n"
+        "def press(event, details):\n"
+        "    if event == 'import' and details[0] == sys.argv[1]: signal.raise_signal(2)\n"
+        "sys.addaudithook(press)\n"
+        "from gnuradio.xrpose.apps.cli import main; sys.exit(main(['run']))"
     )
-    line = [sys.executable, "-c", script, str(most_bytes), "run", clip, "--duration", "3"]
+    line = [sys.executable, "-c", script, loading]
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert result.returncode == 1 and re.fullmatch(
-        r"xrpose: out\S*: File too large\n", result.stderr
+    assert (result.returncode, result.stderr) == (130, "xrpose: interrupted\n")
+
+
+def test_several_inputs_are_several_people(command, clip, tmp_path):
+    command("run", "waving", clip, "--antennas", 2, "--ebno", 20)
+    people = report_in(tmp_path / "out")["people"]
+    assert [(person["name"], person["frames"]) for person in people] == [
+        ("user 0", 600),
+        ("user 1", 600),
+    ]
+    for user, sent in enumerate([load_poses("waving"), load_poses(tmp_path / clip)]):
+        received = load_poses(tmp_path / "out" / f"user-{user}" / "poses.npz")
+        assert angle_errors(received[: len(sent)], sent[:]).mean() < 4
+
+
+@pytest.mark.parametrize("ebno", [-3.6, -1, -40])
+def test_every_frame_that_is_written_is_scored(command, tmp_path, ebno):
+    result = command("run", "--antennas", 1, "--ebno", ebno)
+    report, written = report_in(tmp_path / "out"), load_poses(tmp_path / "out" / "poses.npz")[:]
+    error = angle_errors(written, generate()).mean()
+    assert report["angle_error_deg"] == pytest.approx(error, rel=1e-3)
+    assert (
+        report["link_angle_error_deg"] > error - 3
+        and report["counts"]["concealed"] == report["frames_lost"] > 0
     )
-    assert earlier in map(files_in, [tmp_path / "out", *tmp_path.glob("out/earlier-*")])
-    assert not list(tmp_path.glob("out/.*"))
+    assert result.stdout.startswith(report["verdict"]) and " were lost (" in report["verdict"]

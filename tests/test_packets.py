@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from xrpose import InputError
 from xrpose.air import packet
-from xrpose.air.rate_matching import CODED_BITS, RateMatcher
-from xrpose.air.timeline import LONGEST_GAP, Timeline
 from xrpose.imu import frame
 from xrpose.imu.quantizer import Quantizer
 from xrpose.inputs.motion import load_motion
@@ -71,24 +70,6 @@ def test_any_packet_with_a_good_crc_gives_rotations_or_is_another_version(body, 
     np.testing.assert_array_equal(frame.mark_absent(found.frames), found.frames)
 
 
-@given(st.sampled_from([2784, 3016, 9048]), seeds)
-def test_rate_matching_undoes_itself(slot_bits, seed):
-    words = np.random.default_rng(seed).integers(2, size=(2, CODED_BITS), dtype=np.uint8)
-    matcher = RateMatcher(slot_bits)
-    soft = matcher.combine((matcher.spread(words) - 0.5).astype(np.float32) * 1e6)
-    assert ((soft > 128) == words).all() and abs(soft - 128.0).mean() == pytest.approx(40, abs=1)
-
-
-def test_gaps_are_blended_or_held_and_restarts_are_not_filled():
-    def turned(degrees):
-        turn = Rotation.from_euler("y", degrees, degrees=True).as_matrix()
-        return frame.join(np.tile(turn, (17, 1, 1)), np.zeros(51))[0]
-
-    timeline = Timeline()
-    assert len(timeline.before(3, 2**23 - 1, turned(0))) == 0
-    np.testing.assert_allclose(timeline.before(3, 1, turned(20)), [turned(10)], atol=1e-6)
-    assert timeline.before(3, 1, turned(20)) is None
-    np.testing.assert_array_equal(timeline.before(3, 102, turned(90)), [turned(20)] * 100)
-    for restart in (0, LONGEST_GAP + 2):
-        assert len(timeline.before(3, restart, turned(0))) == 0
-    assert timeline.lost == 101
+def test_a_user_that_a_packet_cannot_hold_is_refused():
+    with pytest.raises(InputError, match="user must be from 0 to 31, not 33"):
+        encode(random_frames(1, 0), user=33)

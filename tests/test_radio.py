@@ -1,5 +1,6 @@
 import json
 import sys
+import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from xrpose.formats.recordings import RecordingReader, RecordingWriter
 from xrpose.inputs.motion import load_poses
 
 XRPOSE = Path(sys.executable).with_name("xrpose")
+FRAME = 64_000
 
 
 def report_in(folder):
@@ -106,7 +108,8 @@ def test_foreign_signals_and_noise_yield_no_frame(command, data, tmp_path):
         tmp_path / "foreign",
         np.hstack([*foreign, signal.resample_poly(foreign[0][:300_000], 6, 1), noise]),
     )
-    assert "no frame decoded" in command("rx", "--sigmf", "foreign").stderr
+    result = command("rx", "--sigmf", "foreign")
+    assert result.returncode == 1 and "no frame decoded" in result.stderr
     assert report_in(tmp_path / "out")["frames"] == 0
 
 
@@ -123,6 +126,79 @@ def test_a_bad_recording_is_refused_by_cause(tmp_path, change, message):
     (tmp_path / "air.sigmf-meta").write_text(change((tmp_path / "air.sigmf-meta").read_text()))
     with pytest.raises(InputError, match=message):
         RecordingReader(tmp_path / "air")
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("archived", [False, True])
+def test_headers_between_the_samples_are_not_read_as_samples(tmp_path, named, archived):
+    samples = np.arange(100, dtype=np.complex64)
+    record(tmp_path / "air", samples)
+    about = json.loads((tmp_path / "air.sigmf-meta").read_text())
+    about["captures"] = [{"core:sample_start": at, "core:header_bytes": at + 12} for at in (0, 31)]
+    about["global"] |= {
+        "core:trailing_bytes": 5,
+        **({"core:dataset": "air.sigmf-data"} if named else {}),
+    }
+    (tmp_path / "air.sigmf-meta").write_text(json.dumps(about))
+    parts = b"h" * 12, samples[:31].tobytes(), b"h" * 43, samples[31:].tobytes(), b"t" * 5
+    (tmp_path / "air.sigmf-data").write_bytes(b"".join(parts))
+    if archived:
+        with tarfile.open(tmp_path / "air.sigmf", "w") as archive:
+            for path in list(tmp_path.glob("air.sigmf-*")):
+                archive.add(path, f"air/{path.name}")
+                path.unlink()
+    reader = RecordingReader(tmp_path / "air")
+    assert np.vstack([reader.read(20) for _ in range(9)])[:, 0].tolist() == samples.tolist()
+
+
+def transmitted(command, tmp_path, *options):
+    assert command("tx", "--sigmf", "part", *options).returncode == 0
+    return RecordingReader(tmp_path / "part").read(10**9)[:, 0]
+
+
+def follows(folder, routine, first=0):
+    """Whether the measured poses in `folder` are those of `routine` from the frame `first` on."""
+    received, lost = load_poses(folder / "poses.npz")[:], np.load(folder / "poses.npz")["lost"]
+    sent = load_poses(routine)[first : first + len(received)]
+    return skeleton.angle_errors(received, sent)[~lost].mean(axis=1).max() < 5
+
+
+@pytest.mark.parametrize("lead", [0, 60])
+def test_two_radios_with_one_number_give_two_bodies(command, tmp_path, lead):
+    waving = transmitted(command, tmp_path, "waving", "--duration", 1.5)[lead * FRAME :][
+        : 30 * FRAME
+    ]
+    walking = transmitted(command, tmp_path, "walking", "--duration", 0.5)
+    record(tmp_path / "air", waving + np.roll(walking, 20_000))
+    assert "kept apart" in command("rx", "--sigmf", "air").stderr
+    report = report_in(tmp_path / "out")
+    assert (report["frames"], report["frames_lost"], report["users"]) == (60, 0, [0])
+    assert follows(tmp_path / "out/user-0", "waving", lead)
+    assert follows(tmp_path / "out/user-0-2", "walking")
+
+
+def test_each_user_has_its_own_time_slot_and_its_files_its_own_times(command, tmp_path):
+    """User 3 is heard late and user 5 starts late. Both fade before the end."""
+    early = transmitted(command, tmp_path, "waving", "--duration", 1.5, "--user", 3)
+    late = transmitted(command, tmp_path, "walking", "--duration", 1, "--user", 5)
+    early[: 20 * FRAME] = 0
+    early[30 * FRAME :] += late
+    early[60 * FRAME :] = 0
+    record(tmp_path / "air", early)
+    assert "from 1.0 s on" in command("rx", "--sigmf", "air").stdout
+    for user, routine, frames, first in (
+        (3, "waving", range(90), 20),
+        (5, "walking", range(30, 90), 30),
+    ):
+        folder = tmp_path / "out" / f"user-{user}"
+        saved, table = (
+            np.load(folder / "poses.npz"),
+            np.loadtxt(folder / "frames.csv", delimiter=",", skiprows=1),
+        )
+        np.testing.assert_allclose(saved["time"], np.array(frames) / 60, atol=1e-6)
+        assert saved["lost"].tolist() == [not first <= number < 60 for number in frames]
+        np.testing.assert_allclose(table[:, 1:], np.c_[saved["time"], saved["lost"]], atol=1e-4)
+        assert follows(folder, routine)
 
 
 def test_a_rate_that_the_usrp_did_not_take_is_refused():

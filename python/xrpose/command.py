@@ -1,36 +1,73 @@
 """What the command lines share: one line for any fault of the input, and the common options."""
 
 import argparse
+import io
 import logging
+import signal
 import sys
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
-from xrpose.errors import InputError
+from xrpose.errors import InputError, cause_of
 
 INTERRUPTED = 130
 
 
 class Parser(argparse.ArgumentParser):
+    """Never matches an option by a prefix, where `--user` would pass for `--users`."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, allow_abbrev=False)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
 
 
 def execute(parser: Parser, arguments: Sequence[str] | None) -> int:
     """Parse, call the chosen command's `action`, and return the exit status."""
-    options = parser.parse_args(arguments)
     logging.basicConfig(format=f"{parser.prog}: %(message)s")
-    try:
-        return options.action(options) or 0
-    except InputError as error:
-        cause = str(error)
-    except OSError as error:
-        cause = ": ".join(filter(None, [str(error.filename or ""), error.strerror])) or str(error)
-    except KeyboardInterrupt:
-        print(f"{parser.prog}: interrupted", file=sys.stderr)
-        return INTERRUPTED
+    if isinstance(sys.stdout, io.TextIOWrapper):  # For file names that are not UTF-8.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with _noting_ctrl_c() as presses:
+        try:
+            options = parser.parse_args(arguments)
+            return options.action(options) or 0
+        except (Exception, KeyboardInterrupt) as error:
+            # A library that is loading turns Ctrl-C into an error of its own.
+            if presses or isinstance(error, KeyboardInterrupt):
+                cause, status = "interrupted", INTERRUPTED
+            elif isinstance(error, InputError | OSError):
+                cause, status = cause_of(error), 1
+            else:
+                raise
     print(f"{parser.prog}: {cause}", file=sys.stderr)
-    return 1
+    return status
+
+
+@contextmanager
+def _noting_ctrl_c() -> Iterator[list[int]]:
+    presses: list[int] = []
+
+    def note(request: int, _: object) -> None:
+        presses.append(request)
+        raise KeyboardInterrupt
+
+    def raise_again(ignored: Any) -> None:
+        """Python only prints an exception that strikes in a finalizer, and goes on."""
+        if isinstance(ignored.exc_value, KeyboardInterrupt):
+            threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            hook(ignored)
+
+    handler, hook = signal.signal(signal.SIGINT, note), sys.unraisablehook
+    sys.unraisablehook = raise_again
+    try:
+        yield presses
+    finally:
+        sys.unraisablehook = hook
+        signal.signal(signal.SIGINT, handler)
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

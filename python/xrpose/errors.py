@@ -21,3 +21,10 @@ def require_one_of(name: str, value: object, allowed: Collection[object]) -> Non
 def one_line(error: Exception) -> str:
     """The end of another library's message, where the cause usually stands."""
     return " ".join(str(error).split())[-160:]
+
+
+def cause_of(error: InputError | OSError) -> str:
+    """The line to show a user."""
+    if isinstance(error, OSError):
+        return ": ".join(filter(None, [str(error.filename or ""), error.strerror])) or str(error)
+    return str(error)

@@ -60,6 +60,8 @@ class _Base(gr.basic_block):
         if outputs and outputs[0] != ports.SAMPLES:
             # While input lacks, the scheduler asks again for each halving of this, under the GIL.
             self.set_max_noutput_items(BUFFER_ITEMS // 4)
+        if not inputs:  # Otherwise a source that has nothing to give sleeps for 250 ms.
+            self.set_blkd_input_timer_value(1)
         self._memories = [list(map(_Memory, side)) for side in (inputs, outputs)]
 
     def finish(self) -> None:
@@ -112,7 +114,7 @@ class Block(_Base):
 
 
 class Piece(NamedTuple):
-    """Items for each output, and tags for every `spacing`th item on the first output."""
+    """Items for each output, and tags for every `spacing`th item."""
 
     items: Sequence[np.ndarray] | np.ndarray
     tags: Mapping[str, Iterable[Any]] = {}
@@ -124,12 +126,19 @@ class Converter(_Base):
 
     Args:
         most: how many input items `convert` gets at a time.
+
+    Attributes:
+        tagged_outputs: how many outputs get the tags.
+        ended: set it to end the stream once the waiting pieces are out.
     """
 
-    def __init__(self, inputs: Sequence[Port], outputs: Sequence[Port], most: int) -> None:
-        super().__init__(inputs, outputs)
+    def __init__(
+        self, inputs: Sequence[Port], outputs: Sequence[Port], most: int, optional_outputs: int = 0
+    ) -> None:
+        super().__init__(inputs, outputs, optional_outputs=optional_outputs)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._most, self._waiting = most, deque[Piece]()
+        self.tagged_outputs, self.ended = 1, False
 
     def convert(self, inputs: list[np.ndarray]) -> Iterable[Piece]:
         """Use up `inputs`. The pieces must not be views of them."""
@@ -140,17 +149,22 @@ class Converter(_Base):
         return [0 if self._waiting else 1] * ninputs
 
     def step(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        if not self._waiting:
-            count = min(self._most, *map(len, inputs))
+        if not (self._waiting or self.ended):
+            count = min([self._most, *map(len, inputs)])
             self._waiting.extend(self.convert([items[:count] for items in inputs]))
             self.consume_each(count)
+        if not outputs:
+            self._waiting.clear()
+        if self.ended and not self._waiting:
+            return WORK_DONE
         done = 0
         while self._waiting and done < len(outputs[0]):
             items, labels, spacing = self._waiting.popleft()
             count = min(len(items[0]), len(outputs[0]) - done)
-            for output, values in zip(outputs, items, strict=True):
+            for port, (output, values) in enumerate(zip(outputs, items, strict=False)):
                 output[done : done + count] = values[:count]
-            tags.write(self, 0, done, spacing, **labels)
+                if port < self.tagged_outputs:
+                    tags.write(self, port, done, spacing, **labels)
             if count < len(items[0]):
                 self._waiting.appendleft(Piece([values[count:] for values in items]))
             done += count

@@ -1,6 +1,7 @@
 """Blocks that compare what was received with what was sent, frame by frame."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 
@@ -64,21 +65,22 @@ class _Comparison(Block):
         super().__init__([port], [ports.NUMBER], optional_outputs=1)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._sent, self._errors, self._window, self._label = sent, errors, window, label
-        self.series, self._identity, self.recent = Series(), tags.Identity(), np.empty(0)
+        self.series, self._identity = Series(), tags.Identity()
+        self.recent, self.updated = np.empty(0), 0.0
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        sent = self._sent.take(_keys(self._identity, self, len(inputs[0])))
+        sent = self._sent.take(keys := _keys(self._identity, self, len(inputs[0])))
         errors, known = np.full(len(sent), np.nan), [item is not None for item in sent]
         if twins := [item for item in sent if item is not None]:
             errors[known] = self._errors(np.stack(twins), inputs[0][known])
-        self.series.append(errors)
+        self.series.append(errors, (frame for _, frame in keys))
         recent = np.concatenate([self.recent, errors])
         if outputs:
             sums = np.cumsum([np.r_[0, np.nan_to_num(recent)], np.r_[0, ~np.isnan(recent)]], axis=1)
             ends = np.arange(len(self.recent), len(recent)) + 1
             total, count = sums[:, ends] - sums[:, np.maximum(ends - self._window, 0)]
             outputs[0][:] = total / np.maximum(count, 1)
-        self.recent = recent[-self._window :]
+        self.recent, self.updated = recent[-self._window :], time.monotonic()
 
     def finish(self) -> None:
         if self._label and self.series.mean is not None:
@@ -118,7 +120,9 @@ class Meter(Hierarchy):
 
     @property
     def recent(self) -> float | None:
-        """The mean over the last `window` items."""
+        """The mean over the last `window` items, or None if they have stopped coming."""
+        if time.monotonic() - self._comparison.updated > _PATIENCE_SECONDS:
+            return None
         errors = self._comparison.recent
         known = errors[~np.isnan(errors)]
         return float(known.mean()) if len(known) else None

@@ -1,12 +1,18 @@
 """Blocks that make poses and keep them."""
 
+import threading
+from collections import Counter
+
 import numpy as np
 
 from gnuradio.xrpose import ports, tags
 from gnuradio.xrpose.base import Block
 from xrpose.body.decoder import DEFAULT_POSE_MODEL, PoseDecoder
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.formats.capture import Capture
 from xrpose.formats.files import StrPath
-from xrpose.formats.received import ReceivedPoses
+from xrpose.report.finish import finish, result_folder
+from xrpose.senders import Sender
 
 
 class pose_decoder(Block):
@@ -17,35 +23,75 @@ class pose_decoder(Block):
     ) -> None:
         self.decoder = PoseDecoder(model, threads, provider)
         super().__init__([ports.IMU], [ports.POSE])
-        self._users, self._blind = tags.Follower("user", 0), False
+        self._senders, self._lost = tags.Senders(), tags.Follower("lost", False)
+        self._blind = tags.Changes(False)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        outputs[0][:] = self.decoder(inputs[0], self._users.read(self, len(inputs[0])))
-        for row, blind in enumerate(np.isnan(inputs[0]).all(axis=1).tolist()):
-            if blind != self._blind:
-                tags.write(self, 0, row, blind=[blind])
-                self._blind = blind
+        [frames] = inputs
+        senders, lost = (tag.read(self, len(frames)) for tag in (self._senders, self._lost))
+        outputs[0][:] = self.decoder(frames, senders, lost)
+        tags.write(self, blind=self._blind(np.isnan(frames).all(axis=1).tolist()))
 
 
-class pose_sink(Block):
-    """Writes `poses.npz` and `motion.bvh` into `folder` when the flowgraph ends or is stopped.
-
-    Several users get a sub-folder each. The results of an earlier run move into `earlier-N`.
+class CaptureSink(Block):
+    """Puts received poses into a capture.
 
     Attributes:
-        results: the poses so far.
+        ended: set once the last one is in.
     """
 
-    def __init__(self, folder: StrPath = "out") -> None:
-        self.results = ReceivedPoses(folder)
+    def __init__(self, capture: Capture) -> None:
         super().__init__([ports.POSE], [])
-        self._identity, self._lost = tags.Identity(), tags.Follower("lost", False)
+        self.capture, self.ended = capture, threading.Event()
+        self._senders, self._unmeasured = tags.Senders(), tags.Unmeasured()
+        self._numbers, self._counted = tags.Follower("frame", -1), Counter[Sender]()
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         [poses] = inputs
-        users, frames = self._identity.read(self, len(poses))
-        self.results.add(poses, users, frames, self._lost.read(self, len(poses)))
+        senders, numbers = (tag.read(self, len(poses)) for tag in (self._senders, self._numbers))
+        stamps, times = dict(tags.find(self, len(poses), "time")), []
+        for row, (sender, number) in enumerate(zip(senders, numbers, strict=True)):
+            times.append(
+                stamps.get(row, (self._counted[sender] if number < 0 else number) / FRAME_RATE)
+            )
+            # What a later stream sent unheard may be counted in the stream before it.
+            if row in stamps and not (self._counted[sender] or sender.stream):
+                self.capture.add_unheard(poses[row], sender, number, stamps[row])
+            self._counted[sender] += 1
+        self.capture.add(poses, senders, times, self._unmeasured.read(self, len(poses)))
 
     def finish(self) -> None:
-        if self.results.frames:
-            self.results.write()
+        self.ended.set()
+
+
+class RowSink(Block):
+    """Puts other rows that belong to the frames into a capture, under the name `kind`."""
+
+    def __init__(self, capture: Capture, kind: str, port: ports.Port = ports.POSE) -> None:
+        super().__init__([port], [])
+        self._capture, self._kind, self._senders = capture, kind, tags.Senders()
+        self.latest: np.ndarray | None = None
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        self._capture.keep(self._kind, inputs[0], self._senders.read(self, len(inputs[0])))
+        self.latest = inputs[0][-1].copy()
+
+
+class pose_sink(CaptureSink):
+    """Writes `poses.npz`, `motion.bvh` and `frames.csv` into `folder` when the flowgraph ends.
+
+    Several people get a sub-folder each. The results of an earlier run move into `earlier-N`. After
+    a kill, `xrpose recover` writes them.
+
+    Attributes:
+        capture: the poses so far.
+    """
+
+    def __init__(self, folder: StrPath = "out") -> None:
+        self._results = result_folder(folder)
+        super().__init__(Capture(self._results.path))
+
+    def finish(self) -> None:
+        if self.capture.frames:
+            finish(self.capture, self._results)
+            self.capture = Capture(self._results.path)  # A flowgraph may be started again.

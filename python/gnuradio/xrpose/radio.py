@@ -1,28 +1,30 @@
 """The two ends of the robust link, each as one block."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gnuradio.xrpose import ports
-from gnuradio.xrpose.base import Hierarchy
-from gnuradio.xrpose.bursts import BurstMaker, burst_sync
-from gnuradio.xrpose.error_correction import SlotEncoder, fec_decoder
-from gnuradio.xrpose.packets import PacketMaker, packet_decoder
-from gnuradio.xrpose.poses import pose_decoder
-from gnuradio.xrpose.receivers import ReceiverBlock
-from xrpose.body.decoder import DEFAULT_POSE_MODEL
-from xrpose.errors import InputError
+from gnuradio.xrpose.base import Hierarchy, Piece
+from gnuradio.xrpose.bursts import BurstFinder, BurstMaker
+from gnuradio.xrpose.packets import PacketMaker
+from gnuradio.xrpose.timeline import TimelineSource
+from xrpose.body.decoder import DEFAULT_POSE_MODEL, PoseDecoder
 from xrpose.formats.files import StrPath
 from xrpose.link.grid import ResourceGrid
 from xrpose.link.receiver import Receiver
+from xrpose.payload.schedule import Arrival
+from xrpose.phy.convolutional import SlotCode
+from xrpose.phy.modem import Demodulator
 
 
 class _FrameEncoder(PacketMaker):
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__(ports.bits(grid))
-        self._encode = SlotEncoder(grid)
+        self._code = SlotCode(grid.num_bits)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        self._encode(self.packets(inputs[0]), outputs[0])
+        outputs[0][:] = self._code.encode(self.packets(inputs[0]))
 
 
 class radio_transmitter(Hierarchy):
@@ -41,6 +43,27 @@ class radio_transmitter(Hierarchy):
         self.connect(self.encoder, (self, 1))
 
 
+class _Demodulation(BurstFinder):
+    """Samples to packets, which go to `frames`, and on an optional output their LLRs."""
+
+    def __init__(self, receiver: Receiver, antennas: int, frames: TimelineSource) -> None:
+        super().__init__(antennas, ports.llr(receiver.grid), optional_outputs=1)
+        self.demodulator, self._frames = Demodulator(receiver, antennas), frames
+
+    def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
+        arrivals = sent
+        if found := self.demodulator(streams):
+            labels = self.labels(found.bursts)
+            received = self._frames.unpack(found.packets, labels["sample"], labels["snr"])
+            arrivals = sorted(sent + received, key=lambda arrival: arrival.sample or 0)
+            yield Piece([found.llr], labels)
+        self._frames.put(arrivals, self.samples)
+        self.ended = self._frames.closed
+
+    def finish(self) -> None:
+        self._frames.finish()
+
+
 class radio_receiver(Hierarchy):
     """Each antenna's samples to poses. Two more outputs may stay unconnected: IMU frames, and LLRs.
 
@@ -56,29 +79,30 @@ class radio_receiver(Hierarchy):
         pose_model: StrPath = DEFAULT_POSE_MODEL,
         provider: str | None = None,
     ) -> None:
-        if receiver == "perfect":
-            raise InputError(
-                "the perfect receiver needs the paper profile, which knows the channel"
-            )
-        self.sync = burst_sync(antennas)
+        self.receiver = Receiver(receiver, grid, provider=provider)
+        self.frames = TimelineSource(PoseDecoder(pose_model))
+        self.sync = _Demodulation(self.receiver, antennas, self.frames)
         super().__init__([ports.SAMPLES] * antennas, [ports.POSE, ports.IMU, ports.llr(grid)])
-        self.detector = ReceiverBlock(Receiver(receiver, grid, provider=provider), antennas)
-        self.fec, self.packets = fec_decoder(grid), packet_decoder()
-        self.decoder = pose_decoder(pose_model)
         for antenna in range(antennas):
             self.connect((self, antenna), (self.sync, antenna))
-        self.connect(self.sync, self.detector, self.fec, self.packets, self.decoder, self)
-        self.connect(self.packets, (self, 1))
-        self.connect(self.detector, (self, 2))
+        self.connect(self.frames, self)
+        self.connect((self.frames, 1), (self, 1))
+        self.connect(self.sync, (self, 2))
+
+    def end(self) -> None:
+        """Take no more samples, and give the frames that are due up to here."""
+        self.frames.finish()
 
     def counts(self) -> dict[str, int]:
         """How far things got, stage by stage."""
+        synchronizer = self.sync.demodulator.synchronizer
         return {
             "overflows": self.sync.overflows,
-            "preambles": self.sync.synchronizer.preambles,
-            "bursts": self.sync.synchronizer.bursts,
-            "failed_crc": self.packets.damaged,
-            "other_version": self.packets.other_versions,
-            "delivered": self.packets.delivered,
-            "concealed": self.packets.timeline.lost,
+            "preambles": synchronizer.preambles,
+            "bursts": synchronizer.bursts,
+            "failed_crc": self.frames.damaged,
+            "other_version": self.frames.other_versions,
+            "delivered": self.frames.delivered,
+            "late": self.frames.timeline.late,
+            "concealed": self.frames.concealed,
         }

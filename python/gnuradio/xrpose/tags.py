@@ -20,8 +20,10 @@ _TO_PMT = {
     "snr": pmt.from_double,  # The mean signal power over that, in dB.
     "carrier_offset": pmt.from_double,  # Hz.
     "blind": pmt.from_bool,  # Whether no sensor was behind a pose. Written where it changes.
+    "sample": pmt.from_uint64,  # At which a burst began, counting those that the radio dropped.
     "time": pmt.from_double,  # Seconds into the stream: a frame's start, or a window's end.
 }
+_FROM_PMT = {pmt.from_bool: pmt.to_bool, pmt.from_uint64: pmt.to_uint64}
 _KEYS = {name: pmt.intern(name) for name in (*_TO_PMT, "rx_time", "sweep")}
 
 
@@ -33,12 +35,16 @@ def write(
     /,
     **values: Iterable[Any],
 ) -> None:
-    """Tag every `spacing`th item now being produced, from the `skip`th, with each key's values."""
+    """Tag every `spacing`th item now being produced, from the `skip`th, with each key's values.
+
+    A value of None gives no tag.
+    """
     first, add = block.nitems_written(port) + skip, block.gateway.add_item_tag
     for name, column in values.items():
         key, convert = _KEYS[name], _TO_PMT[name]
         for offset, value in zip(itertools.count(first, spacing), column, strict=False):
-            add(port, offset, key, convert(value))
+            if value is not None:
+                add(port, offset, key, convert(value))
 
 
 def forward(block: gr.basic_block, count: int) -> None:
@@ -50,7 +56,7 @@ def forward(block: gr.basic_block, count: int) -> None:
 def find(block: gr.basic_block, count: int, name: str) -> list[tuple[int, Any]]:
     """The place and value of each such tag among the first input's items now at hand."""
     first = block.nitems_read(0)
-    value = pmt.to_bool if _TO_PMT[name] is pmt.from_bool else pmt.to_double
+    value = _FROM_PMT.get(_TO_PMT[name], pmt.to_double)
     found = block.get_tags_in_window(0, 0, count, _KEYS[name])
     return [(tag.offset - first, value(tag.value)) for tag in found]
 
@@ -66,10 +72,33 @@ def overflows(block: gr.basic_block, count: int) -> list[int]:
     return [at for at in places(block, count, "rx_time") if at or block.nitems_read(0)]
 
 
+def radio_times(block: gr.basic_block, count: int) -> list[tuple[int, float | None]]:
+    """The place of each `rx_time` tag, and its seconds if it has them in UHD's form."""
+    first, found = block.nitems_read(0), block.get_tags_in_window(0, 0, count, _KEYS["rx_time"])
+    return [
+        (tag.offset - first, sum(pmt.to_python(tag.value)) if pmt.is_tuple(tag.value) else None)
+        for tag in found
+    ]
+
+
 def burst_starts(block: gr.basic_block, count: int) -> list[tuple[int, int, int]]:
     """The place, user and frame of each sample that begins a burst."""
     users = dict(find(block, count, "user"))
     return [(at, int(users.get(at, 0)), int(frame)) for at, frame in find(block, count, "frame")]
+
+
+class Changes(Generic[T]):
+    """For tags that are written only where their value changes."""
+
+    def __init__(self, initial: T) -> None:
+        self._value = initial
+
+    def __call__(self, values: Iterable[T]) -> list[T | None]:
+        changes: list[T | None] = []
+        for value in values:
+            changes.append(None if value == self._value else value)
+            self._value = value
+        return changes
 
 
 class Follower(Generic[T]):

@@ -1,14 +1,16 @@
 """One IMU frame as one packet that decodes on its own: header, payload and CRC. lib/ packs it."""
 
 import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xrpose import _kernels
+from xrpose.errors import require_one_of
 
-FRAME_NUMBERS = 1 << 23
+USER_NUMBERS, FRAME_NUMBERS = 1 << 5, 1 << 23
 HEADER_BITS, PAYLOAD_BITS, CRC_BITS = 48, 816, 32
 PACKET_BITS = HEADER_BITS + PAYLOAD_BITS + CRC_BITS
 # The CRC-32 of any bytes that end in their own CRC-32.
@@ -25,11 +27,13 @@ class Packets(NamedTuple):
     other_versions: int
 
 
-def encode(frames: np.ndarray, users: ArrayLike, numbers: ArrayLike) -> tuple[np.ndarray, int]:
+def encode(frames: np.ndarray, users: Sequence[int], numbers: ArrayLike) -> tuple[np.ndarray, int]:
     """Frames [n, 204] to bits, uint8 [n, 896], and how many accelerations lay beyond 160 m/s².
 
     A sensor that holds no rotation is sent as absent.
     """
+    for user in set(users):
+        require_one_of("a packet's user", int(user), range(USER_NUMBERS))
     bodies, clipped = _kernels.encode_packets(frames, users, numbers)
     sums = np.array([[zlib.crc32(body)] for body in np.packbits(bodies, axis=1)], "<u4")
     return np.concatenate([bodies, np.unpackbits(sums.view(np.uint8), axis=1)], axis=1), clipped

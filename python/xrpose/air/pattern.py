@@ -39,5 +39,5 @@ class PatternCounter:
         size = len(self._pattern)
         return [
             {"snr_db": snr, "bursts": bursts, "bit_errors": errors, "ber": errors / bursts / size}
-            for snr, (bursts, errors) in sorted(self._by_snr.items())
+            for snr, (bursts, errors) in sorted(self._by_snr.copy().items())
         ]

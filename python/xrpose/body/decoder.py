@@ -2,13 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from xrpose.body import skeleton
+from xrpose.body import mannequin, skeleton
 from xrpose.body.root import root_tracker
 from xrpose.formats.files import StrPath
 from xrpose.imu import frame
@@ -18,6 +18,8 @@ POSE_MODELS = ("geometric", "mlp")
 DEFAULT_POSE_MODEL = "geometric"
 RECURRENT_OUTPUTS = ["rotations", "root", "next_state"]
 _BATCH = 512
+# Beyond these, the person who has been silent longest is forgotten.
+_MOST_PEOPLE = 1024
 
 
 @dataclass
@@ -25,6 +27,12 @@ class _Person:
     state: np.ndarray
     latest: np.ndarray = field(default_factory=frame.AT_REST.copy)
     root: Any = field(default_factory=root_tracker)
+    received: np.ndarray = field(default_factory=frame.AT_REST.copy)
+    pose: np.ndarray = field(default_factory=mannequin.t_pose)
+
+
+_Groups = list[tuple[_Person, list[int]]]
+"""People, each with the rows that are theirs."""
 
 
 class PoseDecoder:
@@ -43,9 +51,7 @@ class PoseDecoder:
         path = SHIPPED / f"pose-{model}.onnx" if model in POSE_MODELS else model
         self.model = Model(path, threads, provider)
         self._state_size = (self.model.shapes.get("state") or [0])[-1] or 0
-        self._people = defaultdict[int, _Person](
-            lambda: _Person(np.zeros(self._state_size, np.float32))
-        )
+        self._people: dict[Hashable, _Person] = {}
         if self._state_size:
             self.model.require(
                 {"imu": (None, None, frame.FRAME_SIZE), "state": (None, self._state_size)},
@@ -60,14 +66,42 @@ class PoseDecoder:
             self.model.require({"imu": (None, frame.FRAME_SIZE)}, {"pose": (None, 72)}, kind="pose")
 
     def __call__(
-        self, frames: np.ndarray, users: Sequence[int] | np.ndarray | int = 0
+        self,
+        frames: np.ndarray,
+        users: Sequence[Hashable] | np.ndarray | int = 0,
+        lost: Sequence[bool] = (),
     ) -> np.ndarray:
-        """Frames [n, 204] of `users` (one for all, or one each) to poses, float32 [n, 75]."""
-        frames, rows_of = np.asarray(frames, np.float32), defaultdict[int, list[int]](list)
+        """Frames [n, 204] of `users` (one for all, or one each) to poses, float32 [n, 75].
+
+        The body holds still on a frame that tells nothing new: one without any sensor, or one that
+        is `lost` and only repeats the frame before it.
+        """
+        frames, rows_of = np.asarray(frames, np.float32), defaultdict[Hashable, list[int]](list)
         for row, user in enumerate([users] * len(frames) if isinstance(users, int) else users):
             rows_of[user].append(row)
-        waiting = [(self._people[user], rows) for user, rows in rows_of.items()]
+        groups = [(self._person(user), rows) for user, rows in rows_of.items()]
         poses = np.zeros((len(frames), skeleton.POSE_SIZE), np.float32)
+        if not any(lost) and np.isfinite(frames).all():
+            self._decode(frames, groups, poses)
+        else:
+            idle = _tells_nothing(frames, groups, lost)
+            news = [(person, [row for row in rows if not idle[row]]) for person, rows in groups]
+            self._decode(frames, [group for group in news if group[1]], poses)
+            for person, rows in groups:
+                for row in rows:
+                    poses[row] = person.pose = person.pose if idle[row] else poses[row]
+        for person, rows in groups:
+            person.pose, person.received = poses[rows[-1]].copy(), frames[rows[-1]].copy()
+        return poses
+
+    def _person(self, user: Hashable) -> _Person:
+        person = self._people.pop(user, None) or _Person(np.zeros(self._state_size, np.float32))
+        if len(self._people) >= _MOST_PEOPLE:
+            del self._people[next(iter(self._people))]
+        self._people[user] = person
+        return person
+
+    def _decode(self, frames: np.ndarray, waiting: _Groups, poses: np.ndarray) -> None:
         while waiting:  # As many frames as every waiting person has, in one call.
             count = min(_BATCH, *(len(rows) for _, rows in waiting))
             people = [person for person, _ in waiting]
@@ -78,7 +112,6 @@ class PoseDecoder:
             else:
                 poses[chosen, :72] = self._plain(imu.reshape(len(chosen), -1))
             waiting = [(person, rows[count:]) for person, rows in waiting if len(rows) > count]
-        return poses
 
     def _held(self, imu: np.ndarray, people: list[_Person]) -> np.ndarray:
         """An absent sensor keeps its last reading, unless the model can do without it."""
@@ -107,3 +140,13 @@ class PoseDecoder:
             person.state = states[index]
             places.append(person.root.follow(rotations[index], cues[index]))
         return skeleton.to_poses(rotations, np.array(places))
+
+
+def _tells_nothing(frames: np.ndarray, groups: _Groups, lost: Sequence[bool]) -> np.ndarray:
+    idle = ~frame.present(frames).any(axis=1)
+    if any(lost):
+        before = np.empty_like(frames)
+        for person, rows in groups:
+            before[rows] = np.vstack([person.received, frames[rows[:-1]]])
+        idle |= np.logical_and(lost, (np.nan_to_num(before - frames) == 0).all(axis=1))
+    return idle

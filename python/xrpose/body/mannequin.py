@@ -54,6 +54,13 @@ def grounded(poses: np.ndarray) -> np.ndarray:
     return poses
 
 
+def t_pose() -> np.ndarray:
+    """The pose [75] of a body about which nothing is known yet, standing on the floor."""
+    pose = np.zeros(skeleton.POSE_SIZE, np.float32)
+    pose[73] = -lowest(np.tile(np.eye(3), (24, 1, 1)))
+    return pose
+
+
 def on_floor(poses: np.ndarray) -> np.ndarray:
     """`capsule_ends`, lifted to stand on the floor."""
     ends = capsule_ends(poses)

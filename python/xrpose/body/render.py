@@ -6,6 +6,7 @@ from xrpose.body import mannequin, skeleton
 
 SENT = (150, 160, 175)
 RECEIVED = (235, 140, 60)
+LOST = (225, 205, 205)
 BACKGROUND = (250, 250, 250)
 # The part of the camera's plane that is shown, in metres: left, right, bottom and top.
 WINDOW = (-0.95, 0.95, -0.2, 2.2)

@@ -4,11 +4,12 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 
 from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
-from xrpose.formats.files import StrPath, naming
+from xrpose.formats.files import naming
 
 CHUNK_FRAMES = 1024
 
@@ -17,29 +18,19 @@ class Track:
     """Poses, or other rows of `width` values, at 60 Hz. Slice it for float32 [n, width].
 
     Args:
-        chunks: the poses to start with.
-        folder: where its nameless file lies; by default the system's temporary folder.
+        chunks: its rows, which go into a nameless temporary file.
     """
 
-    def __init__(
-        self,
-        chunks: Iterable[np.ndarray] = (),
-        width: int = POSE_SIZE,
-        folder: StrPath | None = None,
-    ) -> None:
-        self._folder = folder or tempfile.gettempdir()
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    def __init__(self, chunks: Iterable[np.ndarray], width: int = POSE_SIZE) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         # Without a flush, which a full disk would fail.
         weakref.finalize(self, self._file.raw.close)
         self._frames, self._width = 0, width
         for chunk in chunks:
-            self.append(chunk)
-
-    def append(self, poses: np.ndarray) -> None:
-        with naming(self._folder):
-            self._file.write(np.asarray(poses, np.float32).tobytes())
-            self._file.flush()
-        self._frames += len(poses)
+            with naming(tempfile.gettempdir()):
+                self._file.write(np.asarray(chunk, np.float32).tobytes())
+                self._file.flush()
+            self._frames += len(chunk)
 
     def chunks(self) -> Iterator[np.ndarray]:
         for start in range(0, len(self), CHUNK_FRAMES):
@@ -55,5 +46,20 @@ class Track:
     def __getitem__(self, frames: slice) -> np.ndarray:
         start, stop, step = frames.indices(len(self))
         size = 4 * self._width
-        data = os.pread(self._file.fileno(), max(stop - start, 0) * size, start * size)
+        data = self._read(max(stop - start, 0) * size, start * size)
         return np.frombuffer(data, np.float32).reshape(-1, self._width)[::step]
+
+    def _read(self, size: int, offset: int) -> bytes:
+        return os.pread(self._file.fileno(), size, offset)
+
+
+class StoredTrack(Track):
+    """The whole rows in a file of float32, but no more than `most`. It holds no file open."""
+
+    def __init__(self, path: Path, width: int, most: int) -> None:
+        self._path, self._width = path, width
+        self._frames = min(path.stat().st_size // (4 * width), most)
+
+    def _read(self, size: int, offset: int) -> bytes:
+        with self._path.open("rb") as file:
+            return os.pread(file.fileno(), size, offset)

@@ -38,16 +38,11 @@ def replacing(path: StrPath) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def require_other_file(output: Path, *inputs: StrPath) -> None:
-    """Refuse to write over what is being read."""
-    if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
-        raise InputError(f"{output}: is an input too; choose another --out")
-
-
 def write_text(path: StrPath, text: str) -> None:
     """Write UTF-8 text, all of it or none."""
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        # A file name that is not UTF-8 has bytes that cannot be encoded.
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def read_arrays(

@@ -1,7 +1,9 @@
 """Writes a track of poses for other software: AMASS's .npz, and BVH."""
 
+import itertools
 import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -9,12 +11,15 @@ from xrpose.body import skeleton
 from xrpose.body.skeleton import FRAME_RATE, JOINTS, OFFSETS, PARENTS
 from xrpose.body.track import Track
 from xrpose.formats.files import StrPath, replacing
+from xrpose.formats.rows import write_csv
 
 _BVH_UNITS_PER_METRE = 100
 
 
-def write_amass(track: Track, path: StrPath, lost: np.ndarray | None = None) -> None:
-    """`poses` [frames, 72], `trans` [frames, 3] and `mocap_framerate`, with Z up, and `lost`."""
+def write_amass(
+    track: Track, path: StrPath, lost: np.ndarray | None = None, times: np.ndarray | None = None
+) -> None:
+    """`poses` [frames, 72], `trans` [frames, 3] and `mocap_framerate`, Z up; `lost` and `time`."""
 
     # Written by hand only because np.savez wants each array whole in memory.
     def stream(name: str, columns: range) -> None:
@@ -31,8 +36,11 @@ def write_amass(track: Track, path: StrPath, lost: np.ndarray | None = None) -> 
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         stream("poses", range(72))
         stream("trans", range(72, 75))
-        flags = np.zeros(len(track), bool) if lost is None else lost
-        for name, values in (("mocap_framerate", np.array(float(FRAME_RATE))), ("lost", flags)):
+        for name, values in (
+            ("mocap_framerate", np.array(float(FRAME_RATE))),
+            ("lost", np.zeros(len(track), bool) if lost is None else lost),
+            ("time", np.arange(len(track)) / FRAME_RATE if times is None else times),
+        ):
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, values)
 
@@ -46,6 +54,12 @@ def write_bvh(track: Track, path: StrPath) -> None:
         for poses in track.chunks():
             angles = _zxy_degrees(skeleton.local_rotations(poses)[:, order]).reshape(-1, 72)
             np.savetxt(file, np.hstack([poses[:, 72:] * _BVH_UNITS_PER_METRE, angles]), "%.4f")
+
+
+def write_frame_table(times: np.ndarray, lost: np.ndarray, path: StrPath) -> None:
+    """What BVH has no place for: each frame's time, and whether it only stands in."""
+    rows = zip(itertools.count(), times.round(4), lost.astype(int), strict=False)
+    write_csv(Path(path), itertools.chain([("frame", "time", "lost")], rows))
 
 
 def _zxy_degrees(m: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
 """Recordings of IQ samples in SigMF, read and written a piece at a time."""
 
-import glob
+import json
+import operator
+import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sigmf import sigmffile
@@ -11,11 +14,18 @@ from xrpose import __version__
 from xrpose.air.waveform import RATE_TOLERANCE, SAMPLE_RATE
 from xrpose.errors import InputError, one_line, require_one_of
 from xrpose.formats.files import StrPath, naming, write_text
-from xrpose.formats.results import keep_earlier, writable_folder
+from xrpose.formats.results import in_the_way, keep_earlier, require_file_name, writable_folder
 from xrpose.link.bank import MAX_ANTENNAS
 
 DATATYPES = ("cf32_le", "ci16_le")
+_RECORDER = "gr-xrpose"
 _MAX_METADATA_BYTES = 64 << 20
+
+
+def recording_files(name: StrPath) -> dict[str, Path]:
+    """The paths `meta_fn`, `data_fn` and `archive_fn` of a recording."""
+    files: dict[str, Path] = sigmffile.get_sigmf_filenames(require_file_name(name))
+    return files
 
 
 class RecordingReader:
@@ -27,7 +37,7 @@ class RecordingReader:
     """
 
     def __init__(self, name: StrPath) -> None:
-        files = sigmffile.get_sigmf_filenames(name)
+        files = recording_files(name)
         if (
             not files["archive_fn"].is_file()
             and files["meta_fn"].stat().st_size > _MAX_METADATA_BYTES
@@ -42,6 +52,7 @@ class RecordingReader:
             rate = recording.get_global_field("core:sample_rate")
             self.channels = recording.num_channels
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
+            self._runs = _runs_of_samples(recording, kind["sample_size"] * self.channels)
             on_rate = rate is not None and abs(rate / SAMPLE_RATE - 1) <= RATE_TOLERANCE
         except Exception as error:  # Damaged metadata fails the package in many ways.
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
@@ -53,12 +64,15 @@ class RecordingReader:
         if recording.data_file is None:
             raise InputError(f"{name}: has no uncompressed {files['data_fn'].name} beside it")
         require_one_of(f"{name}: core:num_channels", self.channels, range(1, MAX_ANTENNAS + 1))
-        self.samples = self._left = recording.sample_count
-        self._type, self._file = kind["component_dtype"], recording.data_file.open("rb")
-        self._file.seek(recording.data_offset)
+        self.samples, self._left = sum(length for _, length in self._runs), 0
+        self.path: Path = recording.data_file
+        self._type, self._file = kind["component_dtype"], self.path.open("rb")
 
     def read(self, count: int) -> np.ndarray:
         """Up to `count` more samples, complex64 [samples, channels], with full scale at 1."""
+        while self._runs and not self._left:
+            offset, self._left = self._runs.pop()
+            self._file.seek(offset)
         parts = np.empty((min(count, self._left), 2 * self.channels), self._type)
         parts = parts[: self._file.readinto(parts) // parts.strides[0]] if len(parts) else parts
         self._left -= len(parts)
@@ -76,7 +90,7 @@ class RecordingReader:
 class RecordingWriter:
     """Writes NAME.sigmf-meta first, so that a recording that is cut short still opens.
 
-    An earlier recording of that name moves into a sub-folder `earlier-N`.
+    An earlier recording of that name moves into a sub-folder `earlier-N`, if xrpose made it.
     """
 
     def __init__(
@@ -87,15 +101,18 @@ class RecordingWriter:
         frequency: float | None = None,
     ) -> None:
         require_one_of("datatype", datatype, DATATYPES)
-        files = sigmffile.get_sigmf_filenames(name)
+        files = recording_files(name)
         self.path: Path = files["data_fn"]
         folder, self._integers = writable_folder(self.path.parent), datatype == "ci16_le"
-        keep_earlier(folder, [glob.escape(files[key].name) for key in ("data_fn", "meta_fn")])
+        if earlier := [path for path in (self.path, files["meta_fn"]) if os.path.lexists(path)]:
+            if not _is_own_recording(files["meta_fn"]):
+                raise in_the_way(earlier[0])
+            keep_earlier(folder, [path.name for path in earlier])
         about = {
             "core:datatype": datatype,
             "core:sample_rate": SAMPLE_RATE,
             "core:num_channels": channels,
-            "core:recorder": f"gr-xrpose {__version__}",
+            "core:recorder": f"{_RECORDER} {__version__}",
         }
         recording = sigmffile.SigMFFile(global_info=about)
         recording.add_capture(0, {"core:frequency": frequency} if frequency else {})
@@ -113,3 +130,34 @@ class RecordingWriter:
     def close(self) -> None:
         with naming(self.path):
             self._file.close()
+
+
+def _runs_of_samples(recording: Any, sample_bytes: int) -> list[tuple[int, int]]:
+    """The first byte and the length of each run between two captures' headers, last first."""
+    captures, first = recording.get_captures(), recording.get_global_field("core:offset", 0)
+    headers = [operator.index(capture.get("core:header_bytes", 0)) for capture in captures]
+    if min(headers, default=0) < 0:
+        raise ValueError("core:header_bytes is negative")
+    # The package skips only the first header, and only that of a file named by core:dataset.
+    skipped = sum(headers[:1]) if recording.get_global_field("core:dataset") else 0
+    offset, total = recording.data_offset - skipped, recording.sample_count
+    if recording.data_size_bytes is not None:
+        total = (recording.data_size_bytes + skipped - sum(headers)) // sample_bytes
+    runs, done = [], 0
+    for capture, header in zip(captures, headers, strict=True):
+        if header:
+            length = (
+                min(max(operator.index(capture["core:sample_start"] - first), done), total) - done
+            )
+            runs.append((offset, length))
+            offset, done = offset + length * sample_bytes + header, done + length
+    return [*runs, (offset, total - done)][::-1]
+
+
+def _is_own_recording(metadata: Path) -> bool:
+    try:
+        return bool(
+            json.loads(metadata.read_bytes())["global"]["core:recorder"].startswith(_RECORDER)
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return False

@@ -18,7 +18,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+    with (
+        replacing(path) as partial,
+        partial.open("w", -1, "utf-8", "backslashreplace", newline="") as file,
+    ):
         csv.writer(file).writerows(
             [f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x for x in row]
             for row in rows

@@ -1,6 +1,6 @@
 // Skins a mesh and draws it with a depth buffer, so that the page needs no graphics driver.
 const [left, right, bottom, top_] = data.window;
-const HEIGHT = 540, SCALE = HEIGHT / (top_ - bottom), WIDTH = Math.round((right - left) * SCALE);
+const HEIGHT = data.height, SCALE = HEIGHT / (top_ - bottom), WIDTH = Math.round((right - left) * SCALE);
 const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 const [rest, normals, weights] = ["vertices", "normals", "weights"].map((key) => unpack(data.skin[key], Float32Array));
 const faces = unpack(data.skin.faces, Uint16Array), joints = unpack(data.skin.joints, Uint8Array);
@@ -21,6 +21,31 @@ function cameraAxes(yaw) {
   return [[ca, 0, sa], [sa * sb, cb, -ca * sb], [-sa * cb, sb, ca * cb]];
 }
 
+// Rodrigues' formula: an axis-angle rotation as a row-major matrix.
+function rotation(turn) {
+  const angle = Math.hypot(...turn) || 1e-9, [x, y, z] = turn.map((part) => part / angle);
+  const s = Math.sin(angle), c = Math.cos(angle), t = 1 - c;
+  return [t * x * x + c, t * x * y - s * z, t * x * z + s * y, t * x * y + s * z, t * y * y + c, t * y * z - s * x, t * x * z - s * y, t * y * z + s * x, t * z * z + c];
+}
+
+// What each joint does to a vertex of the T-pose, as 24 matrices of 3 x 4, with the root at zero.
+function jointTransforms(angles) {
+  const all = new Float32Array(12 * 24);
+  data.skin.parents.forEach((parent, joint) => {
+    const local = rotation([0, 1, 2].map((k) => angles[3 * joint + k] / data.unit)), pivot = data.skin.pivots[joint];
+    for (let row = 0; row < 3; row++) {
+      const at = 12 * joint + 4 * row;
+      const above = joint ? all.subarray(12 * parent + 4 * row) : [+(row === 0), +(row === 1), +(row === 2), -pivot[row]];
+      all[at + 3] = above[3];
+      for (let k = 0; k < 3; k++) {
+        all[at + k] = above[0] * local[k] + above[1] * local[3 + k] + above[2] * local[6 + k];
+        all[at + 3] += (above[k] - all[at + k]) * pivot[k];
+      }
+    }
+  });
+  return all;
+}
+
 // Fills `points` with each vertex's column, row, depth and brightness.
 function pose(transforms, [across, up, near]) {
   const light = [0, 1, 2].map((k) => across[k] * data.light[0] + up[k] * data.light[1] + near[k] * data.light[2]);
@@ -30,7 +55,7 @@ function pose(transforms, [across, up, near]) {
     let lit = 0;
     place.fill(0);
     for (let i = v * INFLUENCES; i < (v + 1) * INFLUENCES; i++) {
-      const weight = weights[i] / data.unit;
+      const weight = weights[i];
       for (let k = 0, at = 12 * joints[i]; k < 3; k++, at += 4) {
         const a = transforms[at], b = transforms[at + 1], c = transforms[at + 2];
         place[k] += weight * (a * rest[3 * v] + b * rest[3 * v + 1] + c * rest[3 * v + 2] + transforms[at + 3]);
@@ -76,11 +101,11 @@ function drawFloor(pixels, [x, z], [across, up]) {
   }
 }
 
-function drawBody({ context, colour, transforms, path }, frame, yaw) {
+function drawBody({ context, angles, path }, frame, colour, yaw) {
   const image = new ImageData(backdrop.data.slice(), WIDTH), axes = cameraAxes(yaw);
   depth.fill(-Infinity);
   drawFloor(image.data, path.subarray(2 * frame), axes);
-  pose(transforms.subarray(288 * frame), axes);
+  pose(jointTransforms(angles.subarray(72 * frame)), axes);
   for (let f = 0; f < faces.length; f += 3) drawTriangle(image.data, colour, 4 * faces[f], 4 * faces[f + 1], 4 * faces[f + 2]);
   context.putImageData(image, 0, 0);
 }

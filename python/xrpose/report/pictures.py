@@ -1,14 +1,12 @@
 """Bodies as pictures: side by side, and moving."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from xrpose.body.render import RECEIVED, SENT, Colour, render
+from xrpose.body.render import LOST, RECEIVED, SENT, Colour, render
 from xrpose.body.skeleton import FRAME_RATE
-from xrpose.body.track import Track
 from xrpose.formats.files import StrPath, replacing
+from xrpose.report.people import Person
 
 GIF_SECONDS = 20
 _GIF_STRIDE = 3
@@ -20,18 +18,25 @@ def portrait(pose: np.ndarray, height: int, colour: Colour) -> Image.Image:
     return Image.fromarray(render(pose, 2 * height, colour)).reduce(2)
 
 
-def write_gif(path: StrPath, bodies: Mapping[str, Track]) -> None:
-    """The first GIF_SECONDS of each body, under its label. The last is the received one."""
-    shown = slice(0, min(*map(len, bodies.values()), GIF_SECONDS * FRAME_RATE), _GIF_STRIDE)
+def write_gif(path: StrPath, person: Person) -> None:
+    """The first GIF_SECONDS of the received body, beside the sent one where that is known."""
+    count = min(len(person.sent or person.received), GIF_SECONDS * FRAME_RATE)
     font, frames = ImageFont.load_default(14), []
-    colours = (SENT, RECEIVED)[-len(bodies) :]
-    for poses in zip(*(track[shown] for track in bodies.values()), strict=True):
-        halves = list(map(portrait, poses, [_GIF_HEIGHT] * len(poses), colours))
-        for half, label in zip(halves, bodies, strict=True):
+    for at in range(0, count, _GIF_STRIDE):
+        bodies = [(person.sent, "sent", SENT)] if person.sent else []
+        look = ("lost", LOST) if person.lost[at] else ("received", RECEIVED)
+        halves = []
+        for track, label, colour in [*bodies, (person.received, *look)]:
+            half = portrait(track[at : at + 1][0], _GIF_HEIGHT, colour)
             ImageDraw.Draw(half).text((half.width / 2, 2), label, "#333", font, "ma")
-        frames.append(Image.fromarray(np.hstack([np.asarray(half) for half in halves])))
+            halves.append(np.asarray(half))
+        frames.append(Image.fromarray(np.hstack(halves)))
     # One palette for all frames keeps the background still and the file small.
-    palette = frames[0].quantize(64, Image.Quantize.MAXCOVERAGE)
+    extremes = (
+        frames[person.lost[:count:_GIF_STRIDE].argmin()],
+        frames[person.lost[:count:_GIF_STRIDE].argmax()],
+    )
+    palette = Image.fromarray(np.vstack(extremes)).quantize(64, Image.Quantize.MAXCOVERAGE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     with replacing(path) as partial:
         duration = 1000 * _GIF_STRIDE // FRAME_RATE

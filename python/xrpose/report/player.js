@@ -1,45 +1,96 @@
-// Plays the bodies and moves a cursor over the plots.
+// Plays the bodies, and moves a cursor over the time bar and the plots.
 const $ = (id) => document.getElementById(id);
+const RED = "#c62828";
 let yaw = data.yaw, playing = true, time = 0, before = null;
 
-const bodies = data.bodies.map(({ name, colour, transforms, path }) => {
-  const context = Object.assign($(name), { width: WIDTH, height: HEIGHT }).getContext("2d");
-  return { context, colour, transforms: unpack(transforms, Int16Array), path: unpack(path, Float32Array) };
-});
-const frames = bodies[0].path.length / 2;
+function body(id, motion) {
+  const context = Object.assign($(id), { width: WIDTH, height: HEIGHT }).getContext("2d");
+  return { context, angles: unpack(motion.angles, Int16Array), path: unpack(motion.path, Float32Array) };
+}
 
-function drawPlot({ values, step }, index) {
-  const canvas = $(`plot${index}`), width = canvas.clientWidth, height = canvas.clientHeight;
-  Object.assign(canvas, { width: 2 * width, height: 2 * height });
-  const context = canvas.getContext("2d"), margin = 64, base = height - 18;
-  const least = Math.min(0, ...values), peak = Math.max(0, ...values) || (least ? 0 : 1);
-  const label = (value) => (value && Math.abs(value) < 0.01 ? value.toExponential(1) : +value.toPrecision(2));
-  const seconds = values.length * step;
-  const toX = (at) => margin + (at / seconds) * (width - margin - 16);
+const people = data.people.map((person, index) => ({
+  ...person,
+  sent: person.sent && body(`sent${index || ""}`, person.sent),
+  received: body(`received${index || ""}`, person.received),
+  lost: unpack(person.lost, Uint8Array),
+  losses: unpack(person.lane.losses, Uint8Array),
+}));
+
+// A context that is sharp on any screen, and measures in the page's pixels.
+function surface(id) {
+  const canvas = $(id), width = canvas.clientWidth, height = canvas.clientHeight;
+  const context = Object.assign(canvas, { width: 2 * width, height: 2 * height }).getContext("2d");
   context.scale(2, 2);
-  Object.assign(context, { font: "12px system-ui, sans-serif", fillStyle: "#555", textAlign: "right" });
+  context.font = "12px system-ui, sans-serif";
+  return { context, width, height };
+}
+
+function write({ context }, text, fillStyle) {
+  Object.assign(context, { font: `600 ${11 + HEIGHT / 45}px system-ui, sans-serif`, textAlign: "center", fillStyle });
+  context.fillText(text, WIDTH / 2, 12 + HEIGHT / 30);
+}
+
+function drawPerson({ start, end, colour, sent, received, lost }) {
+  const frame = Math.floor((time - start) * data.rate + 1e-6);
+  if (frame < 0 || frame >= lost.length) {
+    for (const each of [sent, received]) each?.context.putImageData(backdrop, 0, 0);
+    return write(received, frame < 0 ? "not yet heard" : time < end ? "not on this page" : "ended", "#777");
+  }
+  if (sent) drawBody(sent, Math.min(frame, sent.path.length / 2 - 1), data.sent, yaw);
+  drawBody(received, frame, lost[frame] ? data.lost : colour, yaw);
+  if (lost[frame]) write(received, "lost", RED);
+}
+
+function drawLanes() {
+  const pitch = people.length > 8 ? 4 : 12;
+  $("lanes").style.height = `${pitch * people.length}px`;
+  const { context, width } = surface("lanes"), scale = width / data.seconds;
+  people.forEach(({ start, end, colour, losses, lane }, row) => {
+    context.fillStyle = `rgba(${colour}, 0.3)`;
+    context.fillRect(start * scale, row * pitch, (end - start) * scale, 0.8 * pitch);
+    context.fillStyle = RED;
+    losses.forEach((share, bin) => {
+      const tall = 0.8 * pitch * (0.4 + (0.6 * share) / 255), x = (start + bin * lane.step) * scale;
+      if (share) context.fillRect(x, (row + 0.8) * pitch - tall, lane.step * scale + 0.7, tall);
+    });
+  });
+}
+
+function drawPlot(lines, index) {
+  const { context, width, height } = surface(`plot${index}`), margin = 64, base = height - 18;
+  const extreme = (pick) => pick(0, ...lines.map(({ values }) => pick(...values)));
+  const least = extreme(Math.min), peak = extreme(Math.max) || (least ? 0 : 1);
+  const label = (value) => (value && Math.abs(value) < 0.01 ? value.toExponential(1) : +value.toPrecision(2));
+  const toX = (at) => margin + (at / data.seconds) * (width - margin - 16);
+  Object.assign(context, { fillStyle: "#555", textAlign: "right" });
   context.fillText(label(peak), margin - 8, 12);
   context.fillText(label(least), margin - 8, base + 4);
   context.textAlign = "center";
-  const tick = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(seconds / 8))).find((t) => t >= seconds / 8);
-  for (let at = 0; at <= seconds; at += tick) context.fillText(`${+at.toPrecision(4)} s`, toX(at), height - 2);
+  const rough = data.seconds / 8, tick = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(rough))).find((t) => t >= rough);
+  for (let at = 0; at <= data.seconds; at += tick) context.fillText(`${+at.toPrecision(4)} s`, toX(at), height - 2);
   context.fillRect(margin, base, width - margin - 16, 0.5);
   context.fillRect(toX(time), 0, 1, base);
-  context.strokeStyle = "#d9731a";
-  context.beginPath();
-  values.forEach((value, bin) => {
-    if (value !== null) context.lineTo(toX((bin + 0.5) * step), base - ((value - least) / (peak - least)) * (base - 6));
-  });
-  context.stroke();
+  for (const at of data.changes) for (let y = 0; y < base; y += 6) context.fillRect(toX(at), y, 0.7, 3);
+  for (const { values, step, start, colour } of lines) {
+    Object.assign(context, { strokeStyle: colour, lineCap: "round" });
+    context.beginPath();
+    // A stretch without a measurement breaks the line.
+    values.forEach((value, bin) => {
+      if (value === null) return;
+      const x = toX(start + (bin + 0.5) * step), y = base - ((value - least) / (peak - least)) * (base - 6);
+      if ((values[bin - 1] ?? null) === null) context.moveTo(x - 0.5, y);
+      context.lineTo(x, y);
+    });
+    context.stroke();
+  }
 }
 
 function show(now) {
-  if (playing) time = (time + Math.max(now - (before ?? now), 0) / 1000) % (frames / data.rate);
+  if (playing) time = (time + Math.max(now - (before ?? now), 0) / 1000) % data.seconds;
   before = now;
-  const frame = Math.min(Math.floor(time * data.rate), frames - 1);
-  bodies.forEach((body) => drawBody(body, frame, yaw));
+  people.forEach(drawPerson);
   data.plots.forEach(drawPlot);
-  $("seek").value = frame;
+  $("seek").value = Math.floor(time * data.rate);
   $("clock").textContent = `${time.toFixed(1)} s`;
 }
 
@@ -48,8 +99,10 @@ function animate(now) {
   requestAnimationFrame(animate);
 }
 
-$("seek").max = frames - 1;
+$("seek").max = Math.ceil(data.seconds * data.rate - 1e-6) - 1;
 $("seek").oninput = (event) => (time = (Number(event.target.value) + 0.5) / data.rate);
 $("play").onclick = (event) => (event.target.textContent = (playing = !playing) ? "Pause" : "Play");
 $("bodies").onpointermove = (event) => (yaw += event.buttons ? event.movementX / 2 : 0);
+addEventListener("resize", drawLanes);
+drawLanes();
 animate(performance.now());

@@ -5,20 +5,19 @@ from argparse import Namespace
 import numpy as np
 from tqdm import tqdm
 
-from xrpose.formats.results import writable_folder
 from xrpose.formats.rows import aligned
-from xrpose_train.commands.provenance import provenance
+from xrpose_train.commands.provenance import claim_model_file, provenance
 from xrpose_train.commands.runs import training_run
 from xrpose_train.export import export
 from xrpose_train.gestures.data import read_5gmm, simulate
-from xrpose_train.gestures.report import write_report
+from xrpose_train.gestures.report import report_folder, write_report
 from xrpose_train.gestures.study import Study
 from xrpose_train.gestures.trials import NOBODY, Trial
 
 
 def main(options: Namespace) -> None:
-    for folder in filter(None, (options.out.parent, options.report)):
-        writable_folder(folder)
+    claim_model_file(options.out)
+    report = options.report and report_folder(options.report)
     if options.folder:
         data = read_5gmm(options.folder, options.sessions, options.windows)
     else:
@@ -38,5 +37,6 @@ def main(options: Namespace) -> None:
         study = Study(data, options.network, options.input, options.steps)
         for line in study.run(run, options.report / "trials"):
             tqdm.write(line)
-    write_report(study, options.report)
+    with report.writing() as folder:
+        write_report(study, folder)
     print(*map(aligned, study.tables().values()), options.report / "index.html", sep="\n\n")

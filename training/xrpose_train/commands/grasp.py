@@ -3,16 +3,15 @@
 from argparse import Namespace
 
 from xrpose.errors import InputError, require_one_of
-from xrpose.formats.files import require_other_file
 from xrpose.inputs.emg import read_emg
 from xrpose.sensing.emg.grasp import SIMULATED
 from xrpose.sensing.emg.simulated import RATE
-from xrpose_train.commands.provenance import provenance
+from xrpose_train.commands.provenance import claim_model_file, provenance
 from xrpose_train.grasp import calibrate, simulated_recording
 
 
 def main(options: Namespace) -> None:
-    require_other_file(options.out, options.recording)
+    claim_model_file(options.out)
     if options.recording.name == SIMULATED and not options.recording.exists():
         require_one_of("the simulated arm's rate", options.rate, (RATE,))
         recording = simulated_recording()

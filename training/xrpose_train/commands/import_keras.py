@@ -7,10 +7,11 @@ from importlib.util import find_spec
 from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
 from xrpose.jobs import Jobs
 from xrpose.link.ber import measure
-from xrpose_train.commands.provenance import provenance
+from xrpose_train.commands.provenance import claim_model_file, provenance
 
 
 def main(options: Namespace) -> None:
+    claim_model_file(options.out)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     if not (find_spec("tensorflow") and find_spec("tf2onnx")):

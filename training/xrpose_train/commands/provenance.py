@@ -4,6 +4,22 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from xrpose.formats.results import in_the_way, require_file_name, writable_folder
+from xrpose.models import METADATA_PREFIX
+
+# An ONNX file's labels are at its end.
+_LABEL_BYTES = 1 << 20
+
+
+def claim_model_file(path: Path) -> None:
+    """Check before training that `path` is free, or holds a model that xrpose labelled."""
+    writable_folder(require_file_name(path).parent)
+    if path.exists():
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _LABEL_BYTES, 0))
+            if f"\n\r{METADATA_PREFIX}format".encode() not in file.read():
+                raise in_the_way(path)
+
 
 def provenance(options: Namespace, source: str, steps: object) -> dict[str, object]:
     # Models get passed around, so their labels leave out the author's folders.

@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from xrpose import InputError
-from xrpose.formats.results import writable_folder
+from xrpose_train.commands.provenance import claim_model_file
 from xrpose_train.loop import Run
 
 # Options that may change when a run resumes.
@@ -27,7 +27,7 @@ def training_run(options: Namespace, inputs: np.ndarray) -> Iterator[Run]:
         torch.zeros(1, device=device)
     except (RuntimeError, AssertionError):
         raise InputError(f"PyTorch has no device {device} here") from None
-    writable_folder(options.out.parent)
+    claim_model_file(options.out)
     torch.set_num_threads(options.threads or torch.get_num_threads())
     torch.set_flush_denormal(True)
     settings = {key: str(value) for key, value in vars(options).items() if key not in _FREE_OPTIONS}

@@ -7,7 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from xrpose import InputError
-from xrpose.formats.results import writable_folder
+from xrpose.formats.results import ResultFile
 from xrpose.jobs import Jobs
 from xrpose_train.sites import SITES, Site
 from xrpose_train.trace import render_site, trace_sites
@@ -18,20 +18,25 @@ def main(options: Namespace) -> None:
     held_out = options.count // 5 if options.test else 0
     if options.test and not held_out:
         raise InputError("--test needs a --count of 5 or more")
-    writable_folder(options.out.parent)
+    if options.test and options.test.resolve() == options.out.resolve():
+        raise InputError("--test and --out must be two files")
+    out, test, render = (x and ResultFile(x) for x in (options.out, options.test, options.render))
     with (
         Jobs(options.cluster, threads=1, resume=Path(f"{options.out}.checkpoint")) as jobs,
         tqdm(total=options.count, unit="channel", disable=None) as bar,
     ):
         bank = trace_sites(sites, options.count, options.rays, options.seed, jobs, bar.update)
-        bank[: len(bank) - held_out].save(options.out)
+        with out.writing() as path:
+            bank[: len(bank) - held_out].save(path)
         if held_out:
-            bank[-held_out:].save(options.test)
+            with test.writing() as path:
+                bank[-held_out:].save(path)
     print(f"{len(bank) - held_out} channels in {options.out}")
     if held_out:
         print(f"{held_out} channels in {options.test}")
-    if options.render:
-        render_site(sites[0], options.rays, options.seed, options.render)
+    if render:
+        with render.writing() as path:
+            render_site(sites[0], options.rays, options.seed, path)
 
 
 def _site(name: str, options: Namespace) -> Site:

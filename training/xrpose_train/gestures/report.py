@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
-from xrpose.formats.results import keep_earlier
+from xrpose.formats.results import ResultFolder
 from xrpose.formats.rows import write_csv
 from xrpose.report.curves import save
 from xrpose.report.page import element, picture, table, write_page
@@ -20,20 +20,21 @@ _HEADINGS = {
     "gestures": "By gesture",
     "airtime": "Against the share of airtime spent on sensing",
 }
+_FIGURES = ("confusion", "tsne", "airtime")
 _MOST_POINTS = 1500
 _SIMULATED = (
     "The sweeps are simulated, so the figures cannot be compared with the paper's 95.4% and 82.2%."
 )
 
 
+def report_folder(path: Path) -> ResultFolder:
+    names = ["index.html", *(f"{x}.csv" for x in _HEADINGS), *(f"{x}.png" for x in _FIGURES)]
+    return ResultFolder(path, names)
+
+
 def write_report(study: Study, folder: Path) -> None:
-    figures = {
-        "confusion": _confusions(study),
-        "tsne": _embeddings(study),
-        "airtime": _airtime(study),
-    }
-    files = ["index.html", *(f"{x}.csv" for x in _HEADINGS), *(f"{x}.png" for x in figures)]
-    keep_earlier(folder, files)
+    drawn = _confusions(study), _embeddings(study), _airtime(study)
+    figures = dict(zip(_FIGURES, drawn, strict=True))
     short = "The paper's sessions have 77 windows each; a run with fewer is a shortened one."
     parts = [
         element("p", f"Data: {study.data.source}. {_SIMULATED * study.data.simulated} {short}")

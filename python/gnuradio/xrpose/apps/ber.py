@@ -5,7 +5,7 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from xrpose import ChannelBank
-from xrpose.formats.results import keep_earlier, writable_folder
+from xrpose.formats.results import ResultFolder
 from xrpose.formats.rows import aligned
 from xrpose.jobs import Jobs
 from xrpose.link.ber import measure
@@ -18,7 +18,7 @@ def main(options: Namespace) -> None:
     receivers = receivers_for(
         options.receiver, options.pilots, options.qam, bank.antennas, options.provider
     )
-    folder = options.out and writable_folder(options.out)
+    results = options.out and ResultFolder(options.out, ("ber.csv", "ber.png"))
     with (
         Jobs(options.cluster) as jobs,
         tqdm(total=len(bank) * options.slots, unit="slot", disable=None, leave=False) as bar,
@@ -31,6 +31,6 @@ def main(options: Namespace) -> None:
         f"{len(bank)} channels x {options.slots} slots a point"
     )
     print(aligned(ber_table(curves)))
-    if folder:
-        keep_earlier(folder, ("ber.csv", "ber.png"))
-        write_ber(folder / "ber", curves)
+    if results:
+        with results.writing() as folder:
+            write_ber(folder / "ber", curves)

@@ -39,7 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
     add_sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
     add_grasp(command("grasp", "label an sEMG recording with a calibrated model"))
-    command("doctor", "check the install, and name the mend for what is wrong")
+    recover = command("recover", "finish the results of a run that was killed")
+    recover.add_argument("folder", type=Path, metavar="DIR", help="the run's --out")
+    command("doctor", "check the install, and suggest a fix for what is wrong")
     grc = command("grc", "open GNU Radio Companion with these blocks")
     grc.add_argument("flowgraphs", nargs="*", metavar="FLOWGRAPH", help=".grc files to open")
     return execute(parser, arguments)
@@ -49,7 +51,7 @@ def _start(name: str, options: argparse.Namespace) -> int | None:
     try:
         module = importlib.import_module(f"gnuradio.xrpose.apps.{name}")
     except ImportError as error:
-        raise InputError(f"{one_line(error)}; `xrpose doctor` names the mend") from None
+        raise InputError(f"{one_line(error)}; `xrpose doctor` suggests a fix") from None
     status: int | None = module.main(options)
     return status
 
@@ -77,14 +79,18 @@ def _antennas(parser: argparse.ArgumentParser) -> None:
 def _motion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
-        nargs="?",
-        default="demo",
-        help="a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; mvn://HOST:PORT or "
-        "slimevr://HOST:PORT; or generated: demo (the default), jumping-jacks, walking, waving",
+        nargs="*",
+        default=["demo"],
+        help="one for each person: a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; "
+        "mvn://HOST:PORT or slimevr://HOST:PORT; or generated: demo (the default), "
+        "jumping-jacks, walking, waving. Shorter ones repeat until the longest ends",
     )
-    add_suit(parser)
+    add_suit(parser, several=True)
     parser.add_argument(
-        "--users", type=whole_number(1, 24), default=1, help="people who take turns (default: 1)"
+        "--users",
+        type=whole_number(1, 24),
+        default=1,
+        help="people in all, who share the inputs (default: one for each input)",
     )
 
 
@@ -132,7 +138,20 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _tx(parser: argparse.ArgumentParser) -> None:
     _motion(parser)
     _radio(parser, "of the USRP, which needs it")
-    parser.add_argument("--save-calibration", type=Path, metavar="FILE", help="for --calibrate")
+    parser.add_argument(
+        "--user",
+        type=whole_number(0, 23),
+        default=0,
+        metavar="N",
+        help="this transmitter's number; further people count on from it (default: 0)",
+    )
+    parser.add_argument(
+        "--save-calibration",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="for --calibrate; once for each input",
+    )
     parser.add_argument(
         "--test-pattern", action="store_true", help="send known bits, 10 s by default, for rx's BER"
     )

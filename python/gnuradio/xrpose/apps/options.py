@@ -16,13 +16,17 @@ def add_out(parser: argparse.ArgumentParser, contents: str, default: Path | None
     )
 
 
-def add_suit(parser: argparse.ArgumentParser) -> None:
+def add_suit(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    action, each = ("append", "; once, or once for each input") if several else ("store", "")
     parser.add_argument(
         "--calibrate",
+        action=action,
         metavar="HOW",
-        help="raw sensors: tpose or npose[@START:END], or a saved file",
+        help=f"raw sensors: tpose or npose[@START:END], or a saved file{each}",
     )
-    parser.add_argument("--map", metavar="JSON", help="a BVH's joint map, or a suit's sensor map")
+    parser.add_argument(
+        "--map", action=action, metavar="JSON", help=f"a BVH's joint map, or a sensor map{each}"
+    )
     parser.add_argument(
         "--duration", type=positive, metavar="SECONDS", help="repeat or cut the motion to this"
     )

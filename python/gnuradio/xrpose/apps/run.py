@@ -1,60 +1,135 @@
 """`xrpose run`: motion through the simulated link, as a flowgraph."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from typing import Any
 
 from gnuradio import xrpose
 
-from gnuradio.xrpose.apps.flowgraph import Flowgraph
+from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
+from gnuradio.xrpose.poses import RowSink
 from xrpose import InputError, ResourceGrid
 from xrpose.air.packet import PAYLOAD_BITS
 from xrpose.body.skeleton import FRAME_RATE
-from xrpose.report.run import figure_rows
+from xrpose.imu.calibration import HeldPose
+from xrpose.report.finish import own_name
+from xrpose.report.wording import in_words
+from xrpose.senders import Sender
+from xrpose.series import Series
 
 # Each user's carrier is off by up to this, as between radios of 3.4 ppm at 3.5 GHz.
 OFFSET_SPREAD = 12e3
-_SETTINGS = ("input", "profile", "pilots", "qam", "ebno", "pose_model", "users", "seed")
+CALIBRATION = "calibration.json"
+_SETTINGS = ("profile", "pilots", "qam", "ebno", "pose_model", "seed")
 _OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record")}
+# Moves of the slider that come closer together than this are one change.
+_DRAG_SECONDS = 0.5
 
 
-class SimulatedLink(Flowgraph):
-    """Transmitter, channel and receiver, with a meter wherever the truth is known."""
+class SimulatedLink(ReportingFlowgraph):
+    """Transmitter, channel and receiver. What was sent is kept, to score every frame against."""
 
     def __init__(self, options: Namespace) -> None:
-        super().__init__(options)
         for name in _OTHER_PROFILES[options.profile]:
             if getattr(options, name):
                 raise InputError(f"--{name} has no meaning with --profile {options.profile}")
+        self.people = max(options.users, len(options.input))
+        self._calibrating = any(map(HeldPose.parse, options.calibrate or ()))
+        super().__init__(
+            options,
+            [Sender(user) for user in range(self.people)],
+            own_files=[CALIBRATION] if self._calibrating else [],
+            inputs=[*options.input, *(options.map or ()), *(options.calibrate or ())],
+        )
         grid = ResourceGrid(options.pilots, options.qam)
         self.source = source = self.motion_source(realtime=bool(options.view or options.vmc))
-        self.truth = source.motion.poses if source.motion else None
         counted_bits = self._paper(grid) if options.profile == "paper" else self._robust(grid)
-        tx, rx, self.sink = self.transmitter, self.receiver, xrpose.pose_sink(options.out)
-        self.sink.results.sent = lambda: (options.users, source.frames * (not self.interrupted))
+        tx, rx = self.transmitter, self.receiver
         self.connect(source, tx, self.channel)
         self.connect(rx, self.sink)
         # What the pose model makes of clean frames separates its own error from the link's.
-        self.unharmed = xrpose.pose_decoder(options.pose_model)
-        self.connect(source, self.unharmed)
-        self.comparisons = {
-            "ber": (xrpose.bit_error_meter(grid, counted_bits), (tx, 1), (rx, 2)),
-            "imu_mse": (xrpose.imu_error_meter(), source, (rx, 1)),
-            "link_angle_error_deg": (xrpose.pose_error_meter(), self.unharmed, rx),
+        self.clean_decoder = xrpose.pose_decoder(options.pose_model)
+        self.connect(source, self.clean_decoder)
+        self.references = {
+            "link_angle_error_deg": (self.clean_decoder, RowSink(self.capture, "clean"))
         }
-        if self.truth:
-            self.comparisons["angle_error_deg"] = xrpose.pose_error_meter(), (source, 1), rx
-        for meter, sent, received in self.comparisons.values():
-            self.connect(sent, (meter, 0))
-            self.connect(received, (meter, 1))
-        if viewer := self.connect_avatars(rx, (source, 1) if self.truth else self.unharmed):
-            viewer.add_ebno_slider(options.ebno, self.channel.set_ebno)
-            viewer.figures = self.live_figures
+        if any(source.has_truth):
+            self.references["angle_error_deg"] = (source, 1), RowSink(self.capture, "truth")
+        for sent, keeper in self.references.values():
+            self.connect(sent, keeper)
+        self.meters: dict[str, Any] = {}
+        self._compare("ber", xrpose.bit_error_meter(grid, counted_bits), (tx, 1), (rx, 2))
+        self._compare("imu_mse", xrpose.imu_error_meter(), source, (rx, 1))
+        if viewer := self.connect_avatars(
+            rx, (source, 1) if all(source.has_truth) else self.clean_decoder
+        ):
+            viewer.add_ebno_slider(options.ebno, self.set_ebno)
+            for name, (sent, _) in self.references.items():
+                self._compare(name, xrpose.pose_error_meter(window=60 * self.people), sent, rx)
+
+    def set_ebno(self, ebno: float) -> None:
+        self.channel.set_ebno(ebno)
+        now = round(self.source.frames / FRAME_RATE, 2)
+        if self.changes and now - self.changes[-1]["time_s"] < _DRAG_SECONDS:
+            self.changes.pop()
+        self.changes.append({"time_s": now, "ebno": ebno})
+
+    def wind_down(self) -> None:
+        self.source.end()
 
     def live_figures(self) -> dict[str, str]:
-        """The counts so far, and the errors of the last two seconds."""
-        counts = {"frames": self.sink.results.frames, "frames_lost": self.sink.results.frames_lost}
-        errors = {name: meter.recent for name, (meter, _, _) in self.comparisons.items()}
-        return dict(figure_rows(counts | errors))
+        """The counts so far, and the errors of the last moments."""
+        errors = {name: meter.recent for name, meter in self.meters.items()}
+        return super().live_figures() | dict(in_words(errors))
+
+    def title(self) -> str:
+        return f"{short_names(self.options.input)} over the link"
+
+    def settings(self) -> dict[str, object]:
+        return {
+            "input": ", ".join(self.options.input),
+            **self.given(_SETTINGS),
+            "users": self.people,
+            **self.own_settings,
+            "antennas": self.channel.antennas,
+            "channels": str(self.options.channels or "shipped"),
+        }
+
+    def figures(self) -> dict[str, Any]:
+        figures = {
+            "realtime_factor": self.capture.frames / self.people / FRAME_RATE / self.seconds,
+            "mean_payload_bits": self.payload_bits,
+            "clipped_values": int(self.coder.clipped),
+            **{name: series.mean for name, series in self.plots().items()},
+        }
+        if self.options.profile == "robust":
+            figures["counts"] = self.receiver.counts()
+        return figures
+
+    def plots(self) -> Mapping[str, Series]:
+        return {name: self.meters[name].series for name in ("ber", "imu_mse")}
+
+    def notes(self) -> list[str]:
+        notes = ["The channel is simulated; no radio was used."]
+        if self.changes:
+            notes.append("Eb/N0 changed during the run, so the figures mix several settings.")
+        return notes
+
+    def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
+        return {Sender(user): each.missing_shares for user, each in self.source.inputs.items()}
+
+    def attach(self) -> None:
+        """A calibration that is there already gives way only to one from a newly held pose."""
+        for user, played in self.source.inputs.items():
+            name = own_name(CALIBRATION, Sender(user), self.people)
+            wanted = self._calibrating or not (self.results.path / name).exists()
+            if played.calibration and wanted and not self.capture.attachment(name).exists():
+                played.calibration.save(self.capture.attachment(name))
+
+    def _compare(self, name: str, meter: Any, sent: object, received: object) -> None:
+        self.meters[name] = meter
+        self.connect(sent, (meter, 0))
+        self.connect(received, (meter, 1))
 
     def _paper(self, grid: ResourceGrid) -> int:
         options, bits = self.options, self.options.bits or 8
@@ -72,12 +147,13 @@ class SimulatedLink(Flowgraph):
         )
         self.connect_all(self.channel, self.receiver, len(self.receiver.detector.inputs))
         self.coder = self.transmitter.quantizer.quantizer
-        self.payload_bits, self.own_settings = self.coder.payload_bits, {"bits": bits}
+        self.payload_bits = self.coder.payload_bits
+        self.own_settings = {"bits": bits, "receiver": self.receiver.detector.receiver.name}
         return int(self.payload_bits)
 
     def _robust(self, grid: ResourceGrid) -> int:
         options, hold = self.options, self.options.hold or 0
-        self.transmitter = xrpose.radio_transmitter(grid, options.users, silence=False)
+        self.transmitter = xrpose.radio_transmitter(grid, self.people, silence=False)
         self.channel = xrpose.multipath_channel(
             *(grid, options.ebno, options.antennas, options.channels, options.seed, hold),
             offset_spread=OFFSET_SPREAD,
@@ -91,32 +167,10 @@ class SimulatedLink(Flowgraph):
             self.recorder = xrpose.sigmf_sink(options.record, antennas)
             self.connect_all(self.channel, self.recorder, antennas)
         self.coder = self.transmitter.encoder
-        self.payload_bits, self.own_settings = PAYLOAD_BITS, {"hold": hold}
+        self.payload_bits = PAYLOAD_BITS
+        self.own_settings = {"hold": hold, "receiver": self.receiver.receiver.name}
         return grid.num_bits
 
 
 def main(options: Namespace) -> int:
-    link = SimulatedLink(options)
-    link.run_to_end()
-    results = link.sink.results
-    results.write()
-    if link.source.calibration:
-        link.source.calibration.save(results.folder / "calibration.json")
-    plots = {name: meter.series for name, (meter, _, _) in link.comparisons.items()}
-    figures: dict[str, Any] = {
-        "realtime_factor": results.frames / options.users / FRAME_RATE / link.seconds,
-        "mean_payload_bits": link.payload_bits,
-        "clipped_values": int(link.coder.clipped),
-        **{name: series.mean for name, series in plots.items()},
-    }
-    if options.profile == "robust":
-        figures["counts"], plots["losses"] = link.receiver.counts(), link.receiver.packets.losses
-    settings = {
-        **link.given(_SETTINGS),
-        **link.own_settings,
-        "receiver": link.receiver.detector.receiver.name,
-        "antennas": link.channel.antennas,
-        "channels": str(options.channels or "shipped"),
-    }
-    note = "The channel is simulated; no radio was used."
-    return link.publish(results, figures, settings, plots, note, link.truth)
+    return SimulatedLink(options).run_and_report()

@@ -3,29 +3,36 @@
 import math
 import os
 import sys
-import threading
 import time
 from argparse import Namespace
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from gnuradio import blocks, xrpose
 
 from gnuradio.xrpose import ports
-from gnuradio.xrpose.apps.flowgraph import Flowgraph
+from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS
+from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.base import enlarge_buffers
 from xrpose import InputError, ResourceGrid
 from xrpose.air.packet import PAYLOAD_BITS
 from xrpose.air.waveform import SAMPLE_RATE
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.formats.recordings import recording_files
+from xrpose.formats.results import in_the_way
 from xrpose.formats.rows import aligned
+from xrpose.senders import Sender
+from xrpose.series import Series
 
-# A device that stops sending would otherwise keep a timed reception waiting for ever.
+# A device that stops sending would otherwise keep a reception waiting for ever.
 STALL_SECONDS = 3
 
 
-class Reception(Flowgraph):
+class Reception(ReportingFlowgraph):
     def __init__(self, options: Namespace) -> None:
         super().__init__(options)
+        self._heard, self._printed, self.stalled = (0, 0), 0.0, False
         grid = ResourceGrid(options.pilots, options.qam)
         if options.usrp is None:
             self.source = xrpose.sigmf_source(
@@ -43,9 +50,11 @@ class Reception(Flowgraph):
         self.receiver = xrpose.radio_receiver(
             grid, self.antennas, options.receiver, options.pose_model, options.provider
         )
-        self.sink, self.pattern = xrpose.pose_sink(options.out), xrpose.pattern_meter(grid)
-        self.targets = [self.receiver]
+        self.pattern, self.targets = xrpose.pattern_meter(grid), [self.receiver]
         if options.record:
+            copy = recording_files(options.record)["data_fn"]
+            if options.sigmf and copy.resolve() == self.source.recording.path.resolve():
+                raise in_the_way(copy, is_input=True)
             self.targets += [
                 xrpose.sigmf_sink(options.record, self.antennas, "cf32_le", options.freq)
             ]
@@ -57,12 +66,11 @@ class Reception(Flowgraph):
             self.connect((self.source, port), blocks.null_sink(ports.item_size(ports.SAMPLES)))
         self.connect(self.receiver, self.sink)
         self.connect((self.receiver, 2), self.pattern)
-        if viewer := self.connect_avatars(self.receiver):
-            viewer.figures = lambda: {"link": self.status()}
+        self.connect_avatars(self.receiver)
 
     @property
     def samples(self) -> int:
-        return int(self.receiver.sync.synchronizer.samples)
+        return int(self.receiver.sync.samples)
 
     def counts(self) -> dict[str, int]:
         counts, patterns = self.receiver.counts(), self.pattern.counter.bursts
@@ -80,20 +88,81 @@ class Reception(Flowgraph):
             parts.append(f"BER {ber:.2g}")
         return ", ".join(parts)
 
-    def watch(self, ended: threading.Event) -> None:
-        """Print the status line every second, and end a timed reception that has stalled."""
-        on_terminal, samples, since = sys.stderr.isatty(), 0, time.monotonic()
-        while not ended.wait(1):
-            if on_terminal:
-                print(f"\033[?7l{self.status()}\033[K\033[?7h", end="\r", file=sys.stderr)
-            elif self.options.usrp is not None:
-                print(self.status(), file=sys.stderr)
-            if self.samples > samples:
-                samples, since = self.samples, time.monotonic()
-            elif self.options.duration and time.monotonic() - since > STALL_SECONDS:
-                if samples < round(self.options.duration * SAMPLE_RATE):
-                    print("xrpose: the samples stopped coming", file=sys.stderr)
-                self.stop()
+    def tick(self) -> None:
+        """Also print the status line every second, and end a reception whose radio has stalled."""
+        super().tick()
+        if (now := time.monotonic()) - self._printed >= 1:
+            self._printed = now
+            with suppress(OSError):
+                self._print_status()
+        samples, ticks = self._heard
+        self._heard = (self.samples, 0) if self.samples != samples else (samples, ticks + 1)
+        # In ticks, so that a stall of this host is not taken for the radio's.
+        if self.options.usrp is not None and self._heard[1] * TICK_SECONDS > STALL_SECONDS:
+            self.stalled = self.samples < round((self.options.duration or 1e12) * SAMPLE_RATE)
+            self.wind_down()
+
+    def wind_down(self) -> None:
+        self.receiver.end()
+        self.sink.ended.wait(DRAIN_SECONDS)
+        self.stop()
+
+    def live_figures(self) -> dict[str, str]:
+        return super().live_figures() | {"link": self.status()}
+
+    def title(self) -> str:
+        return f"{short_names([self.options.sigmf or 'USRP'])}, as received"
+
+    def settings(self) -> dict[str, object]:
+        return {
+            "input": self.options.sigmf or f"USRP {self.options.usrp}",
+            **self.given(("pilots", "qam", "pose_model", "freq", "gain")),
+            "receiver": self.receiver.receiver.name,
+            "antennas": self.antennas,
+        }
+
+    def figures(self) -> dict[str, Any]:
+        # A recording without the silence holds more motion than its samples last.
+        seconds = max(self.samples / SAMPLE_RATE, self.capture.latest + 1 / FRAME_RATE)
+        figures = {
+            "realtime_factor": seconds / self.seconds,
+            "mean_payload_bits": PAYLOAD_BITS,
+            "snr_db": self.receiver.frames.snr.mean,
+            "counts": self.counts(),
+        }
+        if (counter := self.pattern.counter).bursts:
+            figures |= {"ber": counter.ber, "test_pattern": counter.rows()}
+        return figures
+
+    def plots(self) -> Mapping[str, Series]:
+        return {"snr_db": self.receiver.frames.snr}
+
+    def notes(self) -> list[str]:
+        notes = ["The sent motion is not known here, so no pose error was measured."]
+        if self.capture.frames_lost:
+            notes.append("A transmitter that has stopped looks the same as one out of reach.")
+        faults = [f"{fault[0].upper()}{fault[1:]}."] if (fault := self.fault()) else []
+        return [*notes, *self.receiver.frames.timeline.events, *faults]
+
+    def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
+        return self.receiver.frames.sensors_missing()
+
+    def has_results(self) -> bool:
+        return super().has_results() or self.pattern.counter.bursts > 0
+
+    def fault(self) -> str | None:
+        """Why the reception counts as failed, if it does."""
+        if self.stalled:
+            return f"the radio's samples stopped coming after {self.samples / SAMPLE_RATE:.1f} s"
+        if not self.has_results():
+            return f"no frame decoded: {_diagnosis(self.counts())}"
+        return None
+
+    def _print_status(self) -> None:
+        if sys.stderr.isatty():
+            print(f"\033[?7l{self.status()}\033[K\033[?7h", end="\r", file=sys.stderr)
+        elif self.options.usrp is not None:
+            print(self.status(), file=sys.stderr)
 
     def _limited(self, stream: object) -> object:
         if not self.options.duration:
@@ -108,43 +177,15 @@ class Reception(Flowgraph):
 
 def main(options: Namespace) -> int:
     os.environ.setdefault("UHD_LOG_CONSOLE_LEVEL", "warning")
-    graph, ended = Reception(options), threading.Event()
-    threading.Thread(target=graph.watch, args=[ended], daemon=True).start()
-    graph.run_to_end()
-    ended.set()
-    print(graph.status())
-    results, packets, counter = graph.sink.results, graph.receiver.packets, graph.pattern.counter
-    # A recording without the silence holds more motion than its samples last.
-    seconds = max([graph.samples / SAMPLE_RATE, *(t.seconds for t in results.tracks.values())])
-    figures: dict[str, Any] = {
-        "realtime_factor": seconds / graph.seconds,
-        "mean_payload_bits": PAYLOAD_BITS,
-        "snr_db": packets.snr.mean,
-        "counts": graph.counts(),
-    }
-    if counter.bursts:
-        figures |= {"ber": counter.ber, "test_pattern": counter.rows()}
-    settings = {
-        "input": options.sigmf or f"USRP {options.usrp}",
-        **graph.given(("pilots", "qam", "pose_model", "freq", "gain")),
-        "receiver": graph.receiver.detector.receiver.name,
-        "antennas": graph.antennas,
-    }
-    plots = {"snr_db": packets.snr, "losses": packets.losses}
-    status = graph.publish(results, figures, settings, plots, "The sent motion is not known here.")
-    if counter.bursts:
-        _write_pattern(results.folder, counter.rows(), settings["receiver"], options.pilots)
-    elif not results.frames:
-        print(f"xrpose: no frame decoded: {_diagnosis(graph.counts())}", file=sys.stderr)
+    graph = Reception(options)
+    status = graph.run_and_report()
+    with suppress(OSError):
+        print(graph.status())
+        if rows := graph.pattern.counter.rows():
+            print(aligned([list(rows[0]), *([f"{x:.6g}" for x in row.values()] for row in rows)]))
+    if (fault := graph.fault()) and not status:
+        raise InputError(fault)
     return status
-
-
-def _write_pattern(folder: Path, rows: list[dict[str, float]], receiver: str, pilots: str) -> None:
-    from xrpose.report import curves
-
-    table = [list(rows[0]), *([f"{value:.6g}" for value in row.values()] for row in rows)]
-    print(aligned(table))
-    curves.write_pattern(folder / "test-pattern", rows, receiver, pilots)
 
 
 def _diagnosis(counts: dict[str, int]) -> str:

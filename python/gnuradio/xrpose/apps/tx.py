@@ -8,34 +8,67 @@ from gnuradio import blocks, xrpose
 from gnuradio.xrpose import ports
 from gnuradio.xrpose.apps.flowgraph import Flowgraph
 from gnuradio.xrpose.base import enlarge_buffers
-from xrpose import ResourceGrid
+from xrpose import InputError, ResourceGrid
 from xrpose.body.skeleton import FRAME_RATE
 from xrpose.command import INTERRUPTED
+from xrpose.formats.results import ResultFile
 
 PATTERN_SECONDS = 10
 
 
+class Transmission(Flowgraph):
+    def __init__(self, options: Namespace) -> None:
+        super().__init__(options)
+        if options.no_silence and options.usrp is not None:
+            raise InputError("--no-silence is for recordings; a radio would send too fast")
+        grid, silence = ResourceGrid(options.pilots, options.qam), not options.no_silence
+        self._unsaved: dict[int, ResultFile] = {}
+        if options.test_pattern:
+            self.source, users = xrpose.pattern_source(grid), options.users
+            self.duration = options.duration or PATTERN_SECONDS
+            head = blocks.head(grid.num_bits, round(self.duration * FRAME_RATE) * users)
+            enlarge_buffers(head, [ports.bits(grid)])
+            self.chain = [head, xrpose.ofdm_mapper(grid), xrpose.burst_modulator(users, silence)]
+        else:
+            self.source = self.motion_source(realtime=False, first_user=options.user)
+            self.chain = [xrpose.radio_transmitter(grid, len(self.source.inputs), silence)]
+            self._plan_calibrations()
+        if options.usrp is None:
+            self.sink = xrpose.sigmf_sink(options.sigmf, 1, options.datatype, options.freq)
+        else:
+            self.sink = xrpose.usrp_transmitter(
+                options.usrp, options.freq, options.gain, options.port
+            )
+        self.connect(self.source, *self.chain, self.sink)
+
+    def tick(self) -> None:
+        """Save each calibration as soon as it is made."""
+        for user in list(self._unsaved):
+            if calibration := self.source.inputs[user].calibration:
+                with self._unsaved.pop(user).writing() as path:
+                    calibration.save(path)
+
+    def _plan_calibrations(self) -> None:
+        options, paths = self.options, self.options.save_calibration
+        if paths and len(paths) != len(options.input):
+            raise InputError("give --save-calibration once for each input, and '' for none")
+        inputs = [*options.input, *(options.map or ()), *(options.calibrate or ())]
+        for user, path in enumerate(paths, options.user):
+            if path and not (self.source.inputs[user].calibration or options.calibrate):
+                raise InputError(f"{path}: its input has no calibration to save")
+            if path:
+                self._unsaved[user] = ResultFile(path, inputs)
+
+
 def main(options: Namespace) -> int:
     os.environ.setdefault("UHD_LOG_CONSOLE_LEVEL", "warning")
-    graph, grid = Flowgraph(options), ResourceGrid(options.pilots, options.qam)
-    users, silence, seconds = options.users, not options.no_silence, options.duration
-    if options.test_pattern:
-        source, seconds = xrpose.pattern_source(grid), seconds or PATTERN_SECONDS
-        head = blocks.head(grid.num_bits, round(seconds * FRAME_RATE) * users)
-        enlarge_buffers(head, [ports.bits(grid)])
-        chain = [head, xrpose.ofdm_mapper(grid), xrpose.burst_modulator(users, silence)]
-    else:
-        source = graph.motion_source(realtime=False)
-        chain = [xrpose.radio_transmitter(grid, users, silence)]
-    if options.usrp is None:
-        sink = xrpose.sigmf_sink(options.sigmf, 1, options.datatype, options.freq)
-    else:
-        sink = xrpose.usrp_transmitter(options.usrp, options.freq, options.gain, options.port)
-    graph.connect(source, *chain, sink)
+    graph = Transmission(options)
     graph.run_to_end()
-    if options.save_calibration and not options.test_pattern and source.calibration:
-        source.calibration.save(options.save_calibration)
-    where = sink.recording.path if options.usrp is None else "the USRP"
-    sent = "part of it" if graph.interrupted else f"{seconds or source.frames / FRAME_RATE:.1f} s"
-    print(f"sent {sent} to {where}")
-    return INTERRUPTED * graph.interrupted
+    graph.tick()
+    where = graph.sink.recording.path if options.usrp is None else "the USRP"
+    if graph.interrupted:
+        print(f"sent part of it to {where}")
+        return INTERRUPTED
+    seconds = graph.duration if options.test_pattern else graph.source.frames / FRAME_RATE
+    print(f"sent {seconds:.1f} s to {where}")
+    return 0

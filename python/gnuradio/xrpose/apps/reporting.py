@@ -1,0 +1,192 @@
+"""What the commands that receive poses share: live outputs, the capture and the report."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gnuradio import xrpose
+
+from gnuradio.xrpose.apps.flowgraph import Flowgraph
+from gnuradio.xrpose.poses import CaptureSink
+from xrpose.command import INTERRUPTED
+from xrpose.errors import InputError, cause_of
+from xrpose.formats.capture import Capture
+from xrpose.formats.files import StrPath
+from xrpose.formats.smpl import load_skin
+from xrpose.report.finish import POSE_FILES, REPORT_FILES, finish, own_name, result_folder
+from xrpose.report.player import plot_data
+from xrpose.report.wording import in_words, print_report, share
+from xrpose.senders import Sender
+from xrpose.series import Series
+
+
+class ReportingFlowgraph(Flowgraph):
+    """Its poses go to `sink`. Subclasses say what else the report holds.
+
+    Args:
+        senders: whose results it will write, as far as that is known.
+        own_files, other_files: what it will write beyond the usual, for each sender and once.
+        inputs: the files that it reads.
+
+    Attributes:
+        changes: settings that changed during the run, each with its `time_s`.
+    """
+
+    captions: Mapping[str, str] = {"sent": "sent", "received": "received"}
+
+    def __init__(
+        self,
+        options: Namespace,
+        senders: Sequence[Sender] = (Sender(),),
+        own_files: Iterable[str] = (),
+        other_files: Iterable[str] = (),
+        inputs: Iterable[StrPath | None] = (),
+    ) -> None:
+        super().__init__(options)
+        load_skin(options.smpl)  # A bad file should show now.
+        own = [own_name(x, who, len(senders)) for x in (*POSE_FILES, *own_files) for who in senders]
+        names = [*own, *REPORT_FILES, *other_files, *(["motion.gif"] if options.gif else [])]
+        self.results = result_folder(options.out, names, inputs)
+        self.capture = Capture(self.results.path)
+        self.sink, self.changes = CaptureSink(self.capture), list[dict[str, float]]()
+        self.viewer: Any = None
+
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, object]:
+        raise NotImplementedError
+
+    def figures(self) -> dict[str, Any]:
+        """So far. Those that the written poses show are added to them."""
+        raise NotImplementedError
+
+    def plots(self) -> Mapping[str, Series]:
+        return {}
+
+    def notes(self) -> list[str]:
+        return []
+
+    def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
+        return {}
+
+    def attach(self) -> None:
+        """Write other results that are ready to the capture's `attachment`s."""
+
+    def live_figures(self) -> dict[str, str]:
+        frames, lost = self.capture.frames, self.capture.frames_lost
+        return {
+            **dict(in_words({"frames": frames})),
+            "frames lost": f"{lost:,} ({share(lost, frames)})",
+        }
+
+    def connect_avatars(
+        self, received: object, sent: object = None, hands: object = None, sweeps: object = None
+    ) -> Any:
+        """Wire up --vmc and --view. Returns the `Viewer`, if there is one."""
+        options = self.options
+        if options.vmc:
+            self.vmc = xrpose.vmc_sink(options.vmc)
+            self._connect_given([received, hands], self.vmc)
+        if options.view:
+            self.view = xrpose.web_view(options.view_at, options.smpl, with_sent=sent is not None)
+            self._connect_given([received, sent, hands, sweeps], self.view)
+            self.viewer = self.view.viewer
+            self.viewer.figures, self.viewer.captions = self.live_figures, self.captions
+            self.viewer.stays_open = True
+        return self.viewer
+
+    def given(self, names: Sequence[str]) -> dict[str, object]:
+        return {name: getattr(self.options, name) for name in names}
+
+    def has_results(self) -> bool:
+        return self.capture.frames > 0
+
+    def tick(self) -> None:
+        if self.has_results():
+            self._describe()
+
+    def run_and_report(self) -> int:
+        """Run, write the results and print the figures. Returns the exit status."""
+        if waiting := len(list(map(Capture.release, Capture.abandoned(self.results.path)))):
+            runs = "a killed run" if waiting == 1 else f"{waiting} killed runs"
+            print(f"xrpose: {self._recover_command()} can restore {runs}", file=sys.stderr)
+        ending = "The run has ended with an error."
+        try:
+            report = self._run_and_finish()
+            ending = (
+                f"The run has ended. Its report is {self.results.path.resolve() / 'report.html'}"
+            )
+        finally:
+            if self.viewer:
+                self.viewer.announce_end(ending)
+        with suppress(OSError):  # After a hang-up there is no terminal to print to.
+            print_report(report, self.results.path)
+            if self.interrupted:
+                print(f"xrpose: interrupted; kept {report['frames']} frames", file=sys.stderr)
+        return INTERRUPTED if self.interrupted else 0
+
+    def _run_and_finish(self) -> dict[str, Any]:
+        try:
+            self.run_to_end()
+        except InputError as error:
+            if self.has_results():
+                self._finish(f"The run ended early: {error}")
+            raise
+        except OSError as error:
+            raise self._with_advice(error) from None
+        return self._finish()
+
+    def _finish(self, *notes: str) -> dict[str, Any]:
+        try:
+            self._describe(*notes)
+            report = finish(self.capture, self.results)
+        except (InputError, OSError) as error:
+            raise self._with_advice(error) from None
+        assert report is not None
+        return report
+
+    def _describe(self, *notes: str) -> None:
+        self.attach()
+        smpl, missing = self.options.smpl, self.sensors_missing()
+        self.capture.describe(
+            {
+                "title": self.title(),
+                "settings": self.settings(),
+                "changes": self.changes,
+                "figures": self.figures(),
+                "plots": {name: plot_data(series) for name, series in self.plots().items()},
+                "notes": [
+                    *notes,
+                    *(["The run was interrupted."] if self.interrupted else []),
+                    *self.notes(),
+                ],
+                "sensors_missing": {sender.name: shares for sender, shares in missing.items()},
+                "interrupted": self.interrupted or bool(notes),
+                "captions": self.captions,
+                "smpl": smpl and os.fspath(smpl.resolve()),
+                "gif": self.options.gif,
+            }
+        )
+
+    def _with_advice(self, error: InputError | OSError) -> Exception:
+        if not self.has_results():
+            return error
+        return InputError(f"{cause_of(error)}; {self._recover_command()} then writes the results")
+
+    def _recover_command(self) -> str:
+        return f"`xrpose recover {self.results.path}`"
+
+    def _connect_given(self, streams: Sequence[object], target: object) -> None:
+        for port, stream in enumerate(streams):
+            if stream is not None:
+                self.connect(stream, (target, port))
+
+
+def short_names(inputs: Iterable[str]) -> str:
+    """For a page's heading."""
+    return ", ".join(name if "://" in name else Path(name).name for name in inputs)

@@ -1,0 +1,1 @@
+"""What the link carries: IMU frames as bits, and their timeline at the receiver."""

@@ -1,0 +1,69 @@
+"""When a transmitter's packets are due, which tells it from another with the same user number.
+
+A transmitter sends frame n at `origin + n` frame periods. So two packets are from one transmitter
+if their counters differ by as many frames as lie between their arrivals.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from xrpose.air.packet import FRAME_NUMBERS
+from xrpose.air.waveform import BURST, FRAME, MAX_USERS
+from xrpose.imu import frame
+
+# Recordings without the silence have a frame for each round of bursts. A round of all 24 is so
+# nearly a whole frame that it passes for one, as the tolerance for drift allows.
+_PERIODS = (FRAME, *(users * BURST for users in range(1, MAX_USERS)))
+JITTER_SAMPLES = 200
+_MOST_DRIFT = 3e-4
+# A limb's fastest turn from frame to frame, and what coding and noise may add.
+_DEGREES_A_FRAME, _DEGREES_OF_SLACK = 15, 10
+
+
+class Arrival(NamedTuple):
+    """A packet that passed its CRC, or without `imu` a simulation's word that one was sent."""
+
+    user: int
+    number: int
+    sample: int | None  # At which its burst began, if that is known.
+    imu: np.ndarray | None = None
+    snr: float | None = None
+
+
+def frames_between(first: int, second: int) -> int:
+    """The signed difference of two frame numbers, which wrap."""
+    return (second - first + FRAME_NUMBERS // 2) % FRAME_NUMBERS - FRAME_NUMBERS // 2
+
+
+def tolerance(frames: float, period: int) -> float:
+    """By how many frames an arrival may miss its time, so many `frames` after the last."""
+    return JITTER_SAMPLES / period + _MOST_DRIFT * abs(frames)
+
+
+def find_period(arrivals: Sequence[Arrival]) -> tuple[int, int]:
+    """The samples in a frame that fit the most pairs of one user's `arrivals`, and how many fit."""
+    votes = dict.fromkeys(_PERIODS, 0)
+    for first, second in itertools.combinations(arrivals, 2):
+        frames = frames_between(first.number, second.number)
+        if frames > 0 and first.sample is not None and second.sample is not None:
+            for period in _PERIODS:
+                elapsed = (second.sample - first.sample) / period
+                votes[period] += abs(elapsed - frames) <= tolerance(elapsed, period)
+    return max(votes.items(), key=lambda vote: vote[1])
+
+
+def largest_turn(first: np.ndarray | None, second: np.ndarray | None) -> float:
+    """The most degrees by which a sensor that two IMU frames share differs between them."""
+    if first is None or second is None:
+        return 0.0
+    change = frame.split((first - second)[None])[0]
+    chord = np.nan_to_num(np.linalg.norm(change, axis=(2, 3))).max()
+    return float(np.degrees(2 * np.arcsin(min(chord / 8**0.5, 1))))
+
+
+def within_reach(first: np.ndarray | None, second: np.ndarray | None, frames: int) -> bool:
+    """Whether one body can get from one IMU frame to another in so many `frames`."""
+    return largest_turn(first, second) <= _DEGREES_OF_SLACK + _DEGREES_A_FRAME * frames

@@ -1,0 +1,161 @@
+"""The packets of one transmitter between two of its starts."""
+
+import math
+
+import numpy as np
+
+from xrpose.air.waveform import BURST
+from xrpose.body.skeleton import FRAME_RATE
+from xrpose.payload.concealment import LONGEST_BLEND, Concealer, TimedFrame
+from xrpose.payload.schedule import (
+    JITTER_SAMPLES,
+    Arrival,
+    frames_between,
+    largest_turn,
+    tolerance,
+    within_reach,
+)
+from xrpose.senders import Sender
+
+# A stream that is silent for longer has ended.
+LONGEST_GAP = 10 * 60 * FRAME_RATE
+# In frames: how far packets may be out of order, how many a stalled transmitter may spoil, and
+# how many a receiver may drop without saying so.
+_REORDERING, _STALL_LOSS, _LONGEST_DROP = 3, 8, 2 * FRAME_RATE
+
+
+class Stream:
+    """Judges packets by their counters alone, for want of a clock.
+
+    Attributes:
+        latest: the arrival with the highest number.
+        claims: arrivals that are off its schedule, but may be its own after a stall or lost
+            samples. If it is heard on schedule again, they were another transmitter's.
+        superseded: whether another stream took its user's number since it was last heard.
+    """
+
+    def __init__(
+        self, sender: Sender, first: Arrival, time: float, output: list[TimedFrame]
+    ) -> None:
+        self.frames = Concealer(sender, first.number, time - first.number / FRAME_RATE, output)
+        self.latest, self.claims, self.superseded = first, list[Arrival](), False
+        self._index = first.number  # Of `latest`.
+        self._imu: np.ndarray | None = None
+        self._announced = False
+
+    def expects(self, arrival: Arrival) -> bool:
+        """Whether `arrival` is on its schedule."""
+        if (ahead := self._ahead(arrival)) == 0:
+            return largest_turn(self._imu, arrival.imu) == 0
+        return -_STALL_LOSS <= ahead <= LONGEST_BLEND
+
+    def mismatch(self, arrival: Arrival) -> tuple[float, ...]:
+        """What ranks the streams that all expect `arrival`."""
+        ahead = self._ahead(arrival)
+        return ahead < 0, abs(ahead - 1), largest_turn(self._imu, arrival.imu)
+
+    def may_claim(self, arrival: Arrival) -> bool:
+        """Whether `arrival` may be its own, although it is off schedule."""
+        if self.claims:
+            return 0 < frames_between(self.claims[-1].number, arrival.number) <= LONGEST_BLEND
+        return 0 < self._ahead(arrival) <= LONGEST_GAP
+
+    def accept(self, arrival: Arrival) -> bool:
+        """Take an arrival as its own. Returns whether that came too late to be used."""
+        ahead = self._ahead(arrival)
+        index = self._index + ahead
+        if ahead > 0:
+            index += self._retime(arrival, ahead)
+            self.latest, self._index = arrival, index
+        self.superseded = False
+        if arrival.imu is None:
+            self._announced = True
+            return False
+        if index < self.frames.next_index:
+            return True
+        self._imu = arrival.imu
+        self.frames.add(index, arrival.imu, arrival.snr)
+        return False
+
+    def advance(self, sample: int, final: bool) -> bool:
+        """Give the frames that are overdue at `sample`. Returns whether the stream has ended."""
+        return False
+
+    @property
+    def time(self) -> float:
+        """Of `latest`."""
+        return self.frames.time_of(self._index)
+
+    def _ahead(self, arrival: Arrival) -> int:
+        return frames_between(self.latest.number, arrival.number)
+
+    def _retime(self, arrival: Arrival, ahead: int) -> int:
+        """Follow the sender's timing. Returns how many frames passed that it did not count."""
+        return 0
+
+
+class ClockedStream(Stream):
+    """Judges packets by when they arrive, with `period` samples in a frame."""
+
+    def __init__(
+        self, sender: Sender, first: Arrival, period: int, output: list[TimedFrame]
+    ) -> None:
+        self._period = period
+        self._due = self._clock(first)  # When `latest` was due, in frames.
+        # All streams start on one grid of 1/60 s, whichever time slot they have.
+        time = math.floor(self._due + tolerance(0, period)) / FRAME_RATE
+        super().__init__(sender, first, time, output)
+
+    def expects(self, arrival: Arrival) -> bool:
+        elapsed = self._clock(arrival) - self._due
+        return self._on_schedule(elapsed - self._ahead(arrival), elapsed)
+
+    def mismatch(self, arrival: Arrival) -> tuple[float, ...]:
+        return (abs(self._clock(arrival) - self._due - self._ahead(arrival)),)
+
+    def may_claim(self, arrival: Arrival) -> bool:
+        before = self.claims[-1] if self.claims else self.latest._replace(imu=self._imu)
+        ahead = frames_between(before.number, arrival.number)
+        elapsed = self._clock(arrival) - self._clock(before)
+        if self.claims and abs(elapsed - ahead) <= tolerance(elapsed, self._period):
+            return True
+        most = _LONGEST_DROP if elapsed <= _REORDERING + 1 else _STALL_LOSS
+        return 0 < ahead <= most and within_reach(before.imu, arrival.imu, ahead)
+
+    def advance(self, sample: int, final: bool) -> bool:
+        elapsed = sample / self._period - self._due
+        if self._announced:  # Nothing was sent beyond `latest`.
+            overdue = self._index + (1 if final else -1)
+        elif final:
+            overdue = self._index + math.floor(
+                elapsed + 1 - (BURST - JITTER_SAMPLES) / self._period
+            )
+        else:
+            overdue = self._index + math.floor(elapsed - 0.5 - tolerance(elapsed, self._period))
+        waited = overdue - self.frames.next_index > LONGEST_BLEND or self.frames.holding
+        if (waited or (final and self._announced)) and not (self.claims or self.superseded):
+            self.frames.hold(min(overdue, self._index + LONGEST_GAP))
+        return elapsed > LONGEST_GAP
+
+    def _clock(self, arrival: Arrival) -> float:
+        assert arrival.sample is not None
+        return arrival.sample / self._period
+
+    def _on_schedule(self, delay: float, elapsed: float) -> bool:
+        allowed = tolerance(elapsed, self._period)
+        if abs(delay) <= allowed:
+            return True
+        return abs(round(delay)) <= _REORDERING and abs(delay - round(delay)) <= allowed
+
+    def _retime(self, arrival: Arrival, ahead: int) -> int:
+        elapsed = self._clock(arrival) - self._due
+        delay = elapsed - ahead
+        if not self._on_schedule(delay, elapsed):
+            self._due += elapsed
+            # After a stall the frames go on at the time that they arrive, not where they left off.
+            return max(round(delay), 0)
+        drift = delay if abs(delay) <= tolerance(elapsed, self._period) else delay - round(delay)
+        self._due += ahead + drift
+        if not self._announced:
+            self.frames.drift += drift / FRAME_RATE
+        return 0

@@ -1,0 +1,1 @@
+"""The physical layer: from bits to samples, and back."""

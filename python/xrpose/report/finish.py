@@ -1,0 +1,107 @@
+"""Turns a capture into result files, for a run that ends and for `xrpose recover`."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from xrpose.formats.capture import Capture
+from xrpose.formats.files import StrPath, write_text
+from xrpose.formats.pose_files import write_amass, write_bvh, write_frame_table
+from xrpose.formats.results import ResultFolder
+from xrpose.report import wording
+from xrpose.report.people import REFERENCES, Person
+from xrpose.senders import Sender
+
+POSE_FILES = ("poses.npz", "motion.bvh", "frames.csv")
+REPORT_FILES = ("report.json", "report.html")
+# A calibration is not among them: it stays at its path until a new one takes its place.
+_EARLIER_RESULTS = (
+    *(place + name for place in ("", "user-*/") for name in POSE_FILES),
+    *REPORT_FILES,
+    *("motion.gif", "states.csv", "test-pattern.csv", "test-pattern.png"),
+)
+
+
+def result_folder(
+    path: StrPath, names: Iterable[str] = POSE_FILES, inputs: Iterable[StrPath | None] = ()
+) -> ResultFolder:
+    """Where a run's results go. The arguments are as for `ResultFolder`."""
+    return ResultFolder(path, names, _EARLIER_RESULTS, inputs)
+
+
+def own_name(name: str, sender: Sender, people: int) -> str:
+    """Where one person's file lies among the results."""
+    return f"{sender.folder}/{name}" if people > 1 else name
+
+
+def finish(
+    capture: Capture, results: ResultFolder, recovered: bool = False
+) -> dict[str, Any] | None:
+    """Write the results and remove the capture. Returns the report, if the run described itself."""
+    about, report = capture.about(), None
+    people = [Person.read(capture, sender) for sender in capture.senders()]
+    with results.writing() as folder:
+        for person in people:
+            npz, bvh, csv = (folder / own_name(x, person.sender, len(people)) for x in POSE_FILES)
+            write_amass(person.received, npz, person.lost, person.times)
+            write_bvh(person.received, bvh)
+            write_frame_table(person.times, person.lost, csv)
+        if capture.attachment("").is_dir():
+            shutil.copytree(capture.attachment(""), folder, dirs_exist_ok=True)
+        if about:
+            report = _report(about, people, recovered)
+            _write_report(folder, report, about, people, capture)
+    capture.remove()
+    return report
+
+
+def _report(about: Mapping[str, Any], people: Sequence[Person], recovered: bool) -> dict[str, Any]:
+    rows = [person.figures() for person in people]
+    for row in rows:
+        if missing := about["sensors_missing"].get(row["name"]):
+            row["sensors_missing"] = missing
+    report = {key: sum(row[key] for row in rows) for key in ("frames", "frames_lost")}
+    report |= about["figures"]
+    for name in REFERENCES:
+        if known := [person.errors[name] for person in people if name in person.errors]:
+            total = sum((series.mean or 0) * series.count for series in known)
+            report[name] = total / sum(series.count for series in known)
+    report |= {"users": sorted({row["user"] for row in rows}), "people": rows}
+    notes = [*about["notes"], *wording.silences(report)]
+    if recovered:
+        notes.insert(0, "The run did not end in order. These results were recovered afterwards.")
+    return {
+        "verdict": wording.verdict(report),
+        "notes": notes,
+        **report,
+        "interrupted": about["interrupted"] or recovered,
+        "recovered": recovered,
+        "settings": about["settings"],
+        "changes": about["changes"],
+    }
+
+
+def _write_report(
+    folder: Path,
+    report: Mapping[str, Any],
+    about: Mapping[str, Any],
+    people: Sequence[Person],
+    capture: Capture,
+) -> None:
+    # The Pose Sink writes no report, and should not wait for these to load.
+    from xrpose.formats.smpl import load_skin
+    from xrpose.report.pictures import write_gif
+    from xrpose.report.run import write_report_page
+
+    write_text(folder / "report.json", json.dumps(report, indent=2) + "\n")
+    smpl = about["smpl"] if about["smpl"] and Path(about["smpl"]).exists() else None
+    write_report_page(folder / "report.html", report, about, people, load_skin(smpl))
+    if rows := report.get("test_pattern"):
+        from xrpose.report.curves import write_pattern
+
+        settings = report["settings"]
+        write_pattern(folder / "test-pattern", rows, settings["receiver"], settings["pilots"])
+    if about["gif"] and people:
+        write_gif(folder / "motion.gif", people[0])

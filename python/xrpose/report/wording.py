@@ -1,0 +1,141 @@
+"""A report's figures and settings in words, with their units."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from xrpose.body.skeleton import FRAME_RATE
+
+FIGURES = {
+    "frames": ("frames", "{:,}"),
+    "frames_lost": ("frames lost", "{:,}"),
+    "realtime_factor": ("speed", "{:.1f} x real time"),
+    "mean_payload_bits": ("payload", "{:.0f} bits a frame"),
+    "snr_db": ("SNR", "{:.1f} dB"),
+    "ber": ("uncoded bit error rate", "{:.2g}"),
+    "imu_mse": ("IMU mean squared error", "{:.2g} of full scale squared"),
+    "clipped_values": ("clipped accelerations", "{:,}"),
+    "link_angle_error_deg": ("angle error from the link", "{:.2f}°"),
+    "angle_error_deg": ("angle error against the truth", "{:.2f}°"),
+    "gesture_accuracy": ("frames with the right gesture", "{:.1%}"),
+    "confidence": ("confidence in the gesture", "{:.2f} out of 1"),
+}
+PLOTS = {
+    "snr_db": "SNR per antenna and subcarrier, dB",
+    "ber": "Uncoded bit error rate of the slots that were found",
+    "imu_mse": "IMU mean squared error, with full scale at 1",
+    "link_angle_error_deg": "Angle error from the link, degrees",
+    "angle_error_deg": "Angle error against the truth, degrees",
+    "gesture_accuracy": "Share of frames with the right gesture",
+    "confidence": "Confidence in the gesture, from 0 to 1",
+}
+COUNTS = {
+    "overflows": ("times that the radio dropped samples", "{:,}"),
+    "preambles": ("preambles seen", "{:,}"),
+    "bursts": ("bursts found", "{:,}"),
+    "test_patterns": ("test patterns", "{:,}"),
+    "failed_crc": ("packets that failed the CRC", "{:,}"),
+    "other_version": ("packets of another version", "{:,}"),
+    "delivered": ("packets that passed", "{:,}"),
+    "late": ("of those, repeated or too late", "{:,}"),
+    "concealed": ("frames filled in by the receiver", "{:,}"),
+}
+SETTINGS = {
+    "input": ("input", "{}"),
+    "profile": ("link profile", "{}"),
+    "pilots": ("pilot pattern", "{}"),
+    "qam": ("constellation", "{}-QAM"),
+    "bits": ("quantization", "{} bits a value"),
+    "ebno": ("Eb/N0 per antenna", "{:g} dB"),
+    "antennas": ("antennas", "{}"),
+    "channels": ("channel bank", "{}"),
+    "hold": ("a channel lasts", "{:g} s, or one burst if that is longer"),
+    "freq": ("carrier frequency", "{:,.0f} Hz"),
+    "gain": ("receive gain", "{:g} dB"),
+    "receiver": ("receiver", "{}"),
+    "users": ("people", "{}"),
+    "pose_model": ("pose model", "{}"),
+    "person": ("simulated person", "number {}"),
+    "gesture_model": ("gesture model", "{}"),
+    "imu": ("suit", "{}"),
+    "left": ("left arm's sEMG", "{}"),
+    "right": ("right arm's sEMG", "{}"),
+    "grasp_model": ("grasp model", "{}"),
+    "seed": ("random seed", "{}"),
+}
+# The largest shares of lost frames that still count as a good link, and as a link at all.
+_GOOD_LOSS, _WORST_LOSS = 0.01, 0.25
+
+
+def in_words(
+    values: Mapping[str, Any], forms: Mapping[str, tuple[str, str]] = FIGURES
+) -> list[tuple[str, str]]:
+    """Those of `values` that are known, as (label, value with its unit)."""
+    return [
+        (label, form.format(values[key]))
+        for key, (label, form) in forms.items()
+        if values.get(key) is not None
+    ]
+
+
+def share(lost: int, frames: int) -> str:
+    """A percentage that is 0 or 100 only if it is exactly that."""
+    if 0 < lost < frames / 1000:
+        return "under 0.1%"
+    if frames * 0.999 < lost < frames:
+        return "over 99.9%"
+    return f"{lost / max(frames, 1):.1%}"
+
+
+def grade(report: Mapping[str, Any]) -> str:
+    """`good`, `partly` or `bad`, by the person who fared worst."""
+    if not report["frames"]:
+        return "good" if report.get("test_pattern") else "bad"
+    worst = max(person["frames_lost"] / person["frames"] for person in report["people"])
+    return "good" if worst <= _GOOD_LOSS else "partly" if worst <= _WORST_LOSS else "bad"
+
+
+def verdict(report: Mapping[str, Any]) -> str:
+    """How the run went, in a sentence or two."""
+    frames, lost, people = report["frames"], report["frames_lost"], report["people"]
+    if not frames:
+        if report.get("test_pattern"):
+            return f"The test pattern was received, at a bit error rate of {report['ber']:.2g}."
+        return "Nothing was received."
+    if not lost:
+        return f"All {frames:,} frames arrived: 0% lost."
+    opening = {
+        "good": "Nearly all frames arrived",
+        "partly": "The motion has gaps",
+        "bad": "Much of the motion is missing" if lost < frames else "No frame arrived",
+    }[grade(report)]
+    text = f"{opening}: {lost:,} of {frames:,} were lost ({share(lost, frames)})."
+    if len(people) > 1:
+        worst = max(people, key=lambda person: person["frames_lost"] / person["frames"])
+        text += (
+            f" The worst was {worst['name']}, at {share(worst['frames_lost'], worst['frames'])}."
+        )
+    return f"{text} The poses that stand in for them are flagged."
+
+
+def silences(report: Mapping[str, Any]) -> list[str]:
+    """A sentence for each person whose frames were all lost from some time on."""
+    return [
+        f"Nothing was measured of {person['name']} from {since:.1f} s on, so the last "
+        f"{round((person['end_s'] - since) * FRAME_RATE):,} frames count as lost."
+        for person in report["people"]
+        if person["last_measured_s"] is not None
+        and person["end_s"] - (since := person["last_measured_s"] + 1 / FRAME_RATE) > 0.25
+    ]
+
+
+def sensors_in_words(missing: Mapping[str, float]) -> str:
+    """Which sensors were found, and the share of each that is missing."""
+    parts = [f"{name.replace('_', ' ')} {share:.1%}" for name, share in missing.items()]
+    return f"{len(missing)} sensors were found. Missing readings: {', '.join(parts)}."
+
+
+def print_report(report: Mapping[str, Any], folder: Path) -> None:
+    print(report["verdict"], *silences(report), sep="\n")
+    for label, value in [*in_words(report), ("report", folder / "report.html")]:
+        print(f"{label:<31}{value}", flush=True)
