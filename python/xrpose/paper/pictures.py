@@ -11,15 +11,17 @@ from xrpose.body.decoder import PoseDecoder
 from xrpose.body.render import BACKGROUND, RECEIVED, SENT
 from xrpose.body.track import Track
 from xrpose.formats.rows import write_csv
+from xrpose.imu.frame import FRAME_SIZE
 from xrpose.link.bank import ChannelBank
 from xrpose.link.ber import wrong_bits
 from xrpose.link.receiver import Receiver
-from xrpose.paper.distortion import Sample, damaged
+from xrpose.paper.distortion import Sample, damaged, seen_from
 from xrpose.report.curves import save
 from xrpose.report.pictures import portrait
 
 STRIP_FRAMES = 6
 STRIP_BITS = 8
+VISIBLE_DEG = 1
 _STRIP_STRIDE = 7
 _PORTRAIT_HEIGHT = 180
 
@@ -62,15 +64,16 @@ def write_strips(
     """A row of bodies for each (receiver, Eb/N0). Returns each row's mean link-induced error."""
     decoder = PoseDecoder("mlp")
     channels = bank[np.random.default_rng(seed).integers(len(bank), size=len(sample.frames))]
-    unharmed = decoder(sample.frames)
-    rows = {"sent": sample.poses, "MLP, no link": unharmed}
+    clean_poses = decoder(sample.frames)
+    rows = {"sent": sample.poses, "MLP, no link": clean_poses}
+    starts = np.arange(len(clean_poses)) * STRIP_BITS * FRAME_SIZE  # Back to back.
     errors = {}
     for receiver, ebno in links:
         [wrong] = wrong_bits([receiver], channels, np.array([ebno]), (seed,))
         label = f"{Path(receiver.name).name}, {receiver.grid.pilots}, {ebno} dB"
-        rows[label] = decoder(damaged(sample.frames, wrong[:, 0], STRIP_BITS))
-        errors[label] = skeleton.angle_errors(rows[label], unharmed).mean(axis=1)
-    header = ["link", *(f"frame_{number}_deg" for number in range(len(unharmed)))]
+        rows[label] = decoder(damaged(sample.frames, seen_from(wrong[:, 0], starts), STRIP_BITS))
+        errors[label] = skeleton.angle_errors(rows[label], clean_poses).mean(axis=1)
+    header = ["link", *(f"frame_{number}_deg" for number in range(len(clean_poses)))]
     write_csv(stem.with_suffix(".csv"), [header, *([k, *v.tolist()] for k, v in errors.items())])
     size = (8.4, 1.45 * len(rows))
     figure = Figure(figsize=size, layout="constrained", facecolor="#" + bytes(BACKGROUND).hex())
@@ -90,6 +93,7 @@ def write_strips(
         )
         for column, error in enumerate(errors.get(label, ())):
             at = (column + 0.8) * bodies[0].shape[1], 0.85 * _PORTRAIT_HEIGHT
-            axes.text(*at, f"{error:.1f}°", color="#c0392b" if error > 1 else "#777", size=9)
+            ink = "#c0392b" if error > VISIBLE_DEG else "#777"
+            axes.text(*at, f"{error:.1f}°", color=ink, size=9)
     save(figure, stem.with_suffix(".png"))
     return {label: float(values.mean()) for label, values in errors.items()}

@@ -1,4 +1,4 @@
-"""Runs the paper's experiments, and lays the results out on one page."""
+"""Runs the paper's experiments, and writes their figures and page."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,28 +11,19 @@ from xrpose.jobs import Jobs
 from xrpose.link.bank import ChannelBank
 from xrpose.link.ber import measure
 from xrpose.link.receiver import Receiver
-from xrpose.paper import claims, pictures
+from xrpose.paper import page, pictures
+from xrpose.paper.claims import HEADER, Claim, judge
 from xrpose.paper.distortion import EBNO_DB, measure_distortion
+from xrpose.paper.measurements import Measurements
 from xrpose.paper.plan import Plan, stratified
-from xrpose.report.curves import ber_table, write_ber, write_lines
-from xrpose.report.page import element, picture, table, write_page
+from xrpose.report.curves import write_ber, write_lines
 
-TITLE = "End-to-End Human Pose Reconstruction from Wearable Sensors for 6G Extended Reality Systems"
-_FIGURES = {
-    "fig06-ber": "Fig. 6. Bit error rate",
-    "fig07-imu-mse": "Fig. 7. IMU error at 5 dB",
-    "fig08-bodies": "Fig. 8. Each receiver at -3 dB, with the angle error that the link adds",
-    "fig09-bodies": "Fig. 9. 1P at 5 and -3 dB, with the angle error that the link adds",
-    "fig10-link-error": "Fig. 10. Angle error at 5 dB that the link adds",
-    "fig10-true-error": "Fig. 10. Angle error at 5 dB against the true pose",
-    "fig03-impulse-response": "Fig. 3. A channel's impulse response",
-}
 _AGAINST_BITS = {
     "fig07-imu-mse": ("imu_mse", "mean squared error, full scale = 1"),
     "fig10-link-error": ("link_angle_error_deg", "against the MLP on clean frames, degrees"),
     "fig10-true-error": ("angle_error_deg", "against the true pose, degrees"),
 }
-_RESULTS = ("index.html", "claims.csv", *(f"{name}.[cp][sn][vg]" for name in _FIGURES))
+_RESULTS = ("index.html", "claims.csv", *(f"{name}.[cp][sn][vg]" for name in page.FIGURES))
 
 
 @dataclass(frozen=True)
@@ -55,8 +46,8 @@ class Study:
 
 def reproduce(
     study: Study, jobs: Jobs, folder: Path, progress: Callable[[int], object]
-) -> list[tuple[str, str, str]]:
-    """Write `index.html`, and each figure as PNG and CSV. Returns the rows of the claims table."""
+) -> list[Claim]:
+    """Write `index.html`, and each figure as PNG and CSV. Returns the claims, judged."""
     receivers, plan, seed = study.receivers, study.plan, study.seed
     bank, weights = stratified(study.bank, plan.channels, seed)
 
@@ -71,26 +62,14 @@ def reproduce(
     write_ber(folder / "fig06-ber", curves)
     for name, (metric, label) in _AGAINST_BITS.items():
         write_lines(folder / name, lines[metric], ("bits", "bits for each value"), (metric, label))
+    symbol_axes = ("symbol", "OFDM symbol"), ("ber", "bit error rate")
+    write_lines(folder / "ber-by-symbol", lines["symbol_ber"], *symbol_axes)
     pictures.write_impulse_response(folder / "fig03-impulse-response", study.bank)
-    rows = claims.claim_rows(curves, lines, _write_strips(study, folder))
-    write_csv(folder / "claims.csv", [claims.HEADER, *rows])
-    parts = [
-        element("p", f"The figures of “{TITLE}”, measured again. {_method(study, len(bank))}"),
-        element("h2", "Claims"),
-        table(rows, claims.HEADER),
-    ]
-    for name, caption in _FIGURES.items():
-        parts += [
-            element("h2", caption),
-            picture(folder / f"{name}.png", caption),
-        ]
-        parts += [f'<p><a href="{name}.csv">CSV</a> <a href="{name}.png">PNG</a></p>']
-        if name == "fig06-ber":
-            header, *body = ber_table(curves)
-            parts += [f'<div class="wide">{table(body, header)}</div>']
-    parts += [element("h2", "How the networks were trained"), _training_table(receivers)]
-    write_page(folder / "index.html", "The pose paper, reproduced", parts)
-    return rows
+    measured = Measurements(curves, lines, _write_strips(study, folder))
+    claims = judge(measured)
+    write_csv(folder / "claims.csv", [HEADER, *claims])
+    page.write(folder, _method(study, len(bank)), receivers, measured, claims)
+    return claims
 
 
 def _write_strips(study: Study, folder: Path) -> dict[str, float]:
@@ -117,14 +96,3 @@ def _method(study: Study, used: int) -> str:
         "intervals that count channels as independent. All receivers see the same channels and "
         "noise, so the gaps between them are surer than the bands suggest."
     )
-
-
-def _training_table(receivers: Sequence[Receiver]) -> str:
-    keys = ("recipe", "steps", "batch", "data", "command")
-    rows = [
-        (f"{rx.name}, {rx.grid.pilots}", *(rx.model.metadata.get(key, "") for key in keys))
-        for rx in receivers
-        if rx.model
-    ]
-    note = "The paper's recipe is 100,000 steps of 100 slots on about 9,400 channels."
-    return table(rows, ("network", *keys)) + element("p", note)

@@ -9,6 +9,7 @@ from xrpose.formats.results import writable_folder
 from xrpose.inputs.motion import load_poses
 from xrpose.jobs import Jobs
 from xrpose.link.receiver import receivers_for
+from xrpose.paper.claims import tally
 from xrpose.paper.plan import FULL, QUICK
 from xrpose.paper.reproduce import Study, reproduce
 
@@ -26,6 +27,8 @@ def main(options: Namespace) -> None:
         tqdm(total=study.work, unit="slot", disable=None, leave=False) as bar,
     ):
         claims = reproduce(study, jobs, folder, bar.update)
-    for claim, measured, _ in claims:
-        print(f"{claim}\n    {measured}")
+    for claim in claims:
+        print(f"{claim.text}\n    {claim.verdict.upper()}. {claim.measured}")
+        print(f"    Criterion: {claim.criterion}")
+    print(tally(claims))
     print(f"All figures: {folder / 'index.html'}")
