@@ -41,6 +41,7 @@ _MEASURES = {
     "frames. It counts quantization and bit errors, but not the MLP's own error.",
 }
 _TABLE_BITS = 8
+_EQUAL_COLUMNS = "<style>.claims table { table-layout: fixed; width: 100%; }</style>"
 
 
 def write(
@@ -97,7 +98,8 @@ def _claims_table(claims: Sequence[Claim]) -> str:
         return Markup("".join(element("div", x) for x in re.split(r"(?<=[.;]) ", claim.measured)))
 
     rows = [(claim.text, verdict(claim), figures(claim), claim.explanation) for claim in claims]
-    return table(rows, (HEADER[0], "Verdict and criterion", *HEADER[1:3]))
+    header = HEADER[0], "Verdict and criterion", *HEADER[1:3]
+    return _EQUAL_COLUMNS + element("div", Markup(table(rows, header)), "claims")
 
 
 def _mse_and_ber(run: Measurements) -> str:
