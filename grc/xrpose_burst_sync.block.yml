@@ -36,7 +36,7 @@ documentation: |
 
   Output y: complex[antennas x 14 x 128], one slot as received, antenna after antenna.
 
-  Writes noise_var, snr (dB per antenna and subcarrier) and carrier_offset (Hz). Counts each
+  Writes noise_var, snr (dB per antenna and subcarrier), carrier_offset (Hz) and sample. Counts each
   rx_time after the first as an overflow. In a simulation, passes user and frame on, for error
   meters.
 

@@ -27,7 +27,7 @@ templates:
   make: xrpose.fec_decoder(grid=${grid})
 
 documentation: |
-  Undoes the FEC Encoder with gr-fec's soft-decision Viterbi decoder.
+  Undoes the FEC Encoder with a soft-decision Viterbi decoder.
 
   Input llr: float[grid.num_bits], one slot's log-likelihood ratios. Positive means bit 1.
 

@@ -27,7 +27,7 @@ templates:
   make: xrpose.fec_encoder(grid=${grid})
 
 documentation: |
-  Codes a packet with gr-fec's K = 7, rate 1/2 convolutional code, then interleaves, repeats and
+  Codes a packet with the K = 7, rate 1/2 convolutional code, then interleaves, repeats and
   scrambles it to fill one slot.
 
   Input packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.

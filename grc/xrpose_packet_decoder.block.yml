@@ -22,14 +22,16 @@ templates:
   make: xrpose.packet_decoder()
 
 documentation: |
-  Turns packets into IMU frames. A packet that fails its CRC is dropped. When a user's next good
-  packet shows a gap, the missing frames are made up, so that the output keeps its timeline.
+  Turns packets into IMU frames. A packet that fails its CRC is dropped. Missing frames are made
+  up, so that the output keeps its timeline. Two transmitters with one user number, or one that
+  starts again, become separate streams.
 
   Input packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.
 
   Output imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
   T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
 
-  Writes user and frame from the header, and lost (true on made-up frames). Passes snr on.
+  Reads sample, from Burst Sync, as its clock. Writes user and frame from the header, time in
+  seconds, lost (true on made-up frames), and stream where that changes. Passes snr on.
 
 file_format: 1

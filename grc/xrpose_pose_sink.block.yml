@@ -20,12 +20,14 @@ templates:
   make: xrpose.pose_sink(folder=${folder})
 
 documentation: |
-  Writes poses.npz (AMASS's convention, Z up) and motion.bvh into a folder when the flowgraph ends
-  or is stopped. The results of an earlier run move to a sub-folder, earlier-N.
+  Writes poses.npz (AMASS's convention, Z up), motion.bvh and frames.csv into a folder when the
+  flowgraph ends or is stopped. The results of an earlier run move to a sub-folder, earlier-N.
+  After a kill, `xrpose recover FOLDER` writes them.
 
   Input pose: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
   translation in metres. Y is up.
 
-  Reads user (with several users, each gets a sub-folder, user-N) and counts lost.
+  Reads user and stream (several people get a sub-folder each), time or else frame, and flags the
+  poses that are tagged lost or blind.
 
 file_format: 1

@@ -73,7 +73,7 @@ documentation: |
   Output llr (optional): float[grid.num_bits], one slot's log-likelihood ratios. Positive means
   bit 1.
 
-  Needs no tags. Poses and frames have user, frame, lost and snr; LLRs have noise_var, snr and
-  carrier_offset.
+  Needs no tags. Poses and frames have user, frame, time, lost and snr, and stream and blind where
+  they change. LLRs have noise_var, snr, carrier_offset and sample.
 
 file_format: 1

@@ -141,7 +141,7 @@ def test_a_name_that_is_not_utf_8_is_read_and_shown(command, clip, tmp_path):
     assert "n.bvh over the link" in (tmp_path / name / "report.html").read_text()
 
 
-@pytest.mark.parametrize("loading", ["numpy", "pmt", "scipy.fft", "onnxruntime"])
+@pytest.mark.parametrize("loading", ["numpy", "pmt", "scipy", "onnxruntime"])
 def test_ctrl_c_during_start_up_gives_one_line(tmp_path, loading):
     script = (
         "import signal, sys\n"

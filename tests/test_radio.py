@@ -1,6 +1,5 @@
 import json
 import sys
-import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -129,8 +128,7 @@ def test_a_bad_recording_is_refused_by_cause(tmp_path, change, message):
 
 
 @pytest.mark.parametrize("named", [False, True])
-@pytest.mark.parametrize("archived", [False, True])
-def test_headers_between_the_samples_are_not_read_as_samples(tmp_path, named, archived):
+def test_headers_between_the_samples_are_not_read_as_samples(tmp_path, named):
     samples = np.arange(100, dtype=np.complex64)
     record(tmp_path / "air", samples)
     about = json.loads((tmp_path / "air.sigmf-meta").read_text())
@@ -142,11 +140,6 @@ def test_headers_between_the_samples_are_not_read_as_samples(tmp_path, named, ar
     (tmp_path / "air.sigmf-meta").write_text(json.dumps(about))
     parts = b"h" * 12, samples[:31].tobytes(), b"h" * 43, samples[31:].tobytes(), b"t" * 5
     (tmp_path / "air.sigmf-data").write_bytes(b"".join(parts))
-    if archived:
-        with tarfile.open(tmp_path / "air.sigmf", "w") as archive:
-            for path in list(tmp_path.glob("air.sigmf-*")):
-                archive.add(path, f"air/{path.name}")
-                path.unlink()
     reader = RecordingReader(tmp_path / "air")
     assert np.vstack([reader.read(20) for _ in range(9)])[:, 0].tolist() == samples.tolist()
 

@@ -8,6 +8,7 @@ import pytest
 
 from xrpose import Channel, Receiver, ResourceGrid
 from xrpose.body.generated import generate
+from xrpose.formats.results import ResultFolder
 from xrpose.imu.quantizer import Quantizer, squared_errors
 from xrpose.imu.virtual import virtual_imus
 from xrpose.inputs.motion import load_poses
@@ -155,7 +156,7 @@ def test_an_interrupted_study_resumes_to_the_same_numbers(bank, tmp_path, monkey
         receivers = receivers_for(["perfect", "fast", "resnet", "ls"], ["2P", "1P"], 4, 16)
         study = Study(receivers, bank[:2], load_poses("waving"), "a test", plan, seed=0)
         with Jobs(resume=tmp_path / name / "kept") as jobs:
-            reproduce(study, jobs, tmp_path / name, progress)
+            reproduce(study, jobs, ResultFolder(tmp_path / name), progress)
         return (tmp_path / name / "fig06-ber.csv").read_text()
 
     def interrupt(slots):

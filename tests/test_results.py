@@ -109,7 +109,7 @@ def test_a_full_disk_is_named_and_nothing_is_lost(command, tmp_path, most_bytes)
     script = (
         "import resource, sys; from gnuradio import gr; from gnuradio.xrpose.apps import cli\n"
         "limit, start = [int(sys.argv[1])] * 2, gr.top_block.start\n"  # Its buffers are files too.
-        "def limited(graph): start(graph); resource.setrlimit(resource.RLIMIT_FSIZE, limit)\n"
+        "def limited(*given): start(*given); resource.setrlimit(resource.RLIMIT_FSIZE, limit)\n"
         "gr.top_block.start = limited; sys.exit(cli.main(sys.argv[2:]))"
     )
     line = [sys.executable, "-c", script, str(most_bytes), "run", "--duration", "3"]
@@ -196,6 +196,6 @@ def test_a_saved_calibration_stays_usable_at_its_path(command, tmp_path):
     first = saved.read_bytes()
     assert command(*SHORT).returncode == command(*suit, "--calibrate", saved).returncode == 0
     assert saved.read_bytes() == first
-    command(*suit, "--calibrate", "npose")
+    command(*suit, "--calibrate", "tpose@0:0.1")
     assert json.loads(saved.read_bytes()) != json.loads(first)
     assert (tmp_path / "out/earlier-3/calibration.json").read_bytes() == first

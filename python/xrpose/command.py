@@ -1,13 +1,15 @@
 """What the command lines share: one line for any fault of the input, and the common options."""
 
 import argparse
+import functools
 import io
 import logging
+import os
 import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import traceback
+from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any, NoReturn
 
 from xrpose.errors import InputError, cause_of
@@ -30,44 +32,24 @@ def execute(parser: Parser, arguments: Sequence[str] | None) -> int:
     logging.basicConfig(format=f"{parser.prog}: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):  # For file names that are not UTF-8.
         sys.stdout.reconfigure(errors="backslashreplace")
-    with _noting_ctrl_c() as presses:
-        try:
-            options = parser.parse_args(arguments)
-            return options.action(options) or 0
-        except (Exception, KeyboardInterrupt) as error:
-            # A library that is loading turns Ctrl-C into an error of its own.
-            if presses or isinstance(error, KeyboardInterrupt):
-                cause, status = "interrupted", INTERRUPTED
-            elif isinstance(error, InputError | OSError):
-                cause, status = cause_of(error), 1
-            else:
-                raise
+    signal.signal(signal.SIGINT, functools.partial(_interrupt, parser.prog))
+    try:
+        options = parser.parse_args(arguments)
+        return options.action(options) or 0
+    except (InputError, OSError) as error:
+        cause, status = cause_of(error), 1
+    except KeyboardInterrupt:
+        cause, status = "interrupted", INTERRUPTED
     print(f"{parser.prog}: {cause}", file=sys.stderr)
     return status
 
 
-@contextmanager
-def _noting_ctrl_c() -> Iterator[list[int]]:
-    presses: list[int] = []
-
-    def note(request: int, _: object) -> None:
-        presses.append(request)
-        raise KeyboardInterrupt
-
-    def raise_again(ignored: Any) -> None:
-        """Python only prints an exception that strikes in a finalizer, and goes on."""
-        if isinstance(ignored.exc_value, KeyboardInterrupt):
-            threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
-        else:
-            hook(ignored)
-
-    handler, hook = signal.signal(signal.SIGINT, note), sys.unraisablehook
-    sys.unraisablehook = raise_again
-    try:
-        yield presses
-    finally:
-        sys.unraisablehook = hook
-        signal.signal(signal.SIGINT, handler)
+def _interrupt(program: str, _: int, frame: FrameType | None) -> None:
+    """A library that is loading would swallow KeyboardInterrupt, or print it with a traceback."""
+    if any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+        print(f"{program}: interrupted", file=sys.stderr, flush=True)
+        os._exit(INTERRUPTED)
+    raise KeyboardInterrupt
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

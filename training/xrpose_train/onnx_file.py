@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from xrpose.errors import InputError
-from xrpose.formats.files import StrPath, replacing
+from xrpose.formats.files import StrPath, printable, replacing
 from xrpose.models import FORMAT_VERSION, METADATA_PREFIX, Model
 
 
@@ -31,7 +31,7 @@ def save_checked(
         item.ClearField("metadata_props")
         item.ClearField("doc_string")
     labels = {**metadata, "format": FORMAT_VERSION}
-    onnx.helper.set_model_props(proto, {METADATA_PREFIX + k: str(v) for k, v in labels.items()})
+    onnx.helper.set_model_props(proto, {METADATA_PREFIX + k: printable(str(v)) for k, v in labels.items()})
     with replacing(path) as partial:
         onnx.save(proto, partial, format="protobuf")
         model = Model(partial)

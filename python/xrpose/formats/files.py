@@ -38,11 +38,15 @@ def replacing(path: StrPath) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def printable(text: str) -> str:
+    """`text`, with the bytes of a file name that is not UTF-8 spelt out."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def write_text(path: StrPath, text: str) -> None:
     """Write UTF-8 text, all of it or none."""
     with replacing(path) as partial:
-        # A file name that is not UTF-8 has bytes that cannot be encoded.
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+        partial.write_text(printable(text), encoding="utf-8")
 
 
 def read_arrays(

@@ -138,6 +138,8 @@ def _runs_of_samples(recording: Any, sample_bytes: int) -> list[tuple[int, int]]
     headers = [operator.index(capture.get("core:header_bytes", 0)) for capture in captures]
     if min(headers, default=0) < 0:
         raise ValueError("core:header_bytes is negative")
+    if any(headers) and recording.data_file and recording.data_file.suffix == ".sigmf":
+        raise ValueError("an archive may not have core:header_bytes; unpack it")
     # The package skips only the first header, and only that of a file named by core:dataset.
     skipped = sum(headers[:1]) if recording.get_global_field("core:dataset") else 0
     offset, total = recording.data_offset - skipped, recording.sample_count

@@ -50,9 +50,13 @@ class ResultFolder:
             self._require_replaceable(names, self._ledger())
 
     @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """Yield an empty folder. Once all files in it are whole, they take their places here."""
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=self.path) as name:
+    def writing(self, scratch: Path | None = None) -> Iterator[Path]:
+        """Yield an empty folder. Once all files in it are whole, they take their places here.
+
+        Args:
+            scratch: a sub-folder to make it in.
+        """
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=scratch or self.path) as name:
             try:
                 yield (stage := Path(name))
             except OSError as error:  # It should name the file's place, not the temporary one.
@@ -119,9 +123,9 @@ class ResultFile(ResultFolder):
         super().__init__(Path(path).parent, [self._name], inputs=inputs)
 
     @contextmanager
-    def writing(self) -> Iterator[Path]:
+    def writing(self, scratch: Path | None = None) -> Iterator[Path]:
         """Yield a name to write to."""
-        with super().writing() as stage:
+        with super().writing(scratch) as stage:
             yield stage / self._name
 
 

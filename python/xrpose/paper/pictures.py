@@ -10,6 +10,7 @@ from xrpose.body import skeleton
 from xrpose.body.decoder import PoseDecoder
 from xrpose.body.render import BACKGROUND, RECEIVED, SENT
 from xrpose.body.track import Track
+from xrpose.formats.files import printable
 from xrpose.formats.rows import write_csv
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.link.bank import ChannelBank
@@ -85,7 +86,7 @@ def write_strips(
         axes.text(
             0,
             0.5,
-            label.replace(", ", "\n"),
+            printable(label).replace(", ", "\n"),
             ha="right",
             va="center",
             transform=axes.transAxes,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xrpose.body.track import Track
-from xrpose.formats.results import keep_earlier
+from xrpose.formats.results import ResultFolder
 from xrpose.formats.rows import write_csv
 from xrpose.jobs import Jobs
 from xrpose.link.bank import ChannelBank
@@ -23,7 +23,7 @@ _AGAINST_BITS = {
     "fig10-link-error": ("link_angle_error_deg", "against the MLP on clean frames, degrees"),
     "fig10-true-error": ("angle_error_deg", "against the true pose, degrees"),
 }
-_RESULTS = ("index.html", "claims.csv", *(f"{name}.[cp][sn][vg]" for name in page.FIGURES))
+RESULTS = ("index.html", "claims.csv", *(f"{x}.{y}" for x in page.FIGURES for y in ("csv", "png")))
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Study:
 
 
 def reproduce(
-    study: Study, jobs: Jobs, folder: Path, progress: Callable[[int], object]
+    study: Study, jobs: Jobs, results: ResultFolder, progress: Callable[[int], object]
 ) -> list[Claim]:
     """Write `index.html`, and each figure as PNG and CSV. Returns the claims, judged."""
     receivers, plan, seed = study.receivers, study.plan, study.seed
@@ -58,17 +58,19 @@ def reproduce(
     lines = measure_distortion(
         receivers, bank, weights, study.motion, jobs, plan.pose_slots, seed, progress
     )
-    keep_earlier(folder, _RESULTS)
-    write_ber(folder / "fig06-ber", curves)
-    for name, (metric, label) in _AGAINST_BITS.items():
-        write_lines(folder / name, lines[metric], ("bits", "bits for each value"), (metric, label))
-    symbol_axes = ("symbol", "OFDM symbol"), ("ber", "bit error rate")
-    write_lines(folder / "ber-by-symbol", lines["symbol_ber"], *symbol_axes)
-    pictures.write_impulse_response(folder / "fig03-impulse-response", study.bank)
-    measured = Measurements(curves, lines, _write_strips(study, folder))
-    claims = judge(measured)
-    write_csv(folder / "claims.csv", [HEADER, *claims])
-    page.write(folder, _method(study, len(bank)), receivers, measured, claims)
+    with results.writing() as folder:
+        write_ber(folder / "fig06-ber", curves)
+        for name, (metric, label) in _AGAINST_BITS.items():
+            write_lines(
+                folder / name, lines[metric], ("bits", "bits for each value"), (metric, label)
+            )
+        symbol_axes = ("symbol", "OFDM symbol"), ("ber", "bit error rate")
+        write_lines(folder / "ber-by-symbol", lines["symbol_ber"], *symbol_axes)
+        pictures.write_impulse_response(folder / "fig03-impulse-response", study.bank)
+        measured = Measurements(curves, lines, _write_strips(study, folder))
+        claims = judge(measured)
+        write_csv(folder / "claims.csv", [HEADER, *claims])
+        page.write(folder, _method(study, len(bank)), receivers, measured, claims)
     return claims
 
 

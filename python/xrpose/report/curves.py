@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from xrpose.formats.files import replacing
+from xrpose.formats.files import printable, replacing
 from xrpose.formats.rows import write_csv
 from xrpose.link.ber import Curve
 
@@ -73,7 +73,8 @@ def _plot(stem: Path, lines: Sequence[Line], x_label: str, y_label: str) -> None
     others = [name for name in dict.fromkeys(i.receiver for i in lines) if name not in _COLOURS]
     for line in lines:
         colour = _COLOURS.get(line.receiver) or _OTHER_COLOURS[others.index(line.receiver) % 5]
-        label = f"{Path(line.receiver).name}, {line.pilots}".replace("$", r"\$").lstrip("_")
+        label = printable(f"{Path(line.receiver).name}, {line.pilots}")
+        label = label.replace("$", r"\$").lstrip("_")
         seen, style = line.y > 0, _STYLES[line.pilots]
         axes.plot(line.x[seen], line.y[seen], color=colour, label=label, markersize=4, **style)
         low, high = line.interval

@@ -42,7 +42,7 @@ def finish(
     """Write the results and remove the capture. Returns the report, if the run described itself."""
     about, report = capture.about(), None
     people = [Person.read(capture, sender) for sender in capture.senders()]
-    with results.writing() as folder:
+    with results.writing(capture.path) as folder:
         for person in people:
             npz, bvh, csv = (folder / own_name(x, person.sender, len(people)) for x in POSE_FILES)
             write_amass(person.received, npz, person.lost, person.times)

@@ -56,12 +56,24 @@ function drawLanes() {
   });
 }
 
+// Everyone's losses as one row of pixels, to stretch behind each plot.
+const outages = Object.assign(document.createElement("canvas"), { width: 2000, height: 1 });
+for (const { start, losses, lane } of people) {
+  const context = Object.assign(outages.getContext("2d"), { fillStyle: RED }), scale = outages.width / data.seconds;
+  losses.forEach((share, bin) => {
+    context.globalAlpha = (0.25 * share) / 255 / Math.sqrt(people.length);
+    const [from, to] = [bin, bin + 1].map((edge) => Math.round((start + edge * lane.step) * scale));
+    context.fillRect(from, 0, to - from, 1);
+  });
+}
+
 function drawPlot(lines, index) {
   const { context, width, height } = surface(`plot${index}`), margin = 64, base = height - 18;
   const extreme = (pick) => pick(0, ...lines.map(({ values }) => pick(...values)));
   const least = extreme(Math.min), peak = extreme(Math.max) || (least ? 0 : 1);
   const label = (value) => (value && Math.abs(value) < 0.01 ? value.toExponential(1) : +value.toPrecision(2));
   const toX = (at) => margin + (at / data.seconds) * (width - margin - 16);
+  context.drawImage(outages, margin, 0, width - margin - 16, base);
   Object.assign(context, { fillStyle: "#555", textAlign: "right" });
   context.fillText(label(peak), margin - 8, 12);
   context.fillText(label(least), margin - 8, base + 4);

@@ -100,7 +100,10 @@ class Player:
             "yaw": render.YAW_DEG,
             "pitch": render.PITCH_DEG,
         }
-        heading = [element("h2", "Over time")] if figures else []
+        legend = "Red shading marks lost frames."
+        if self._changes:
+            legend += " A dashed line marks a change of setting."
+        heading = [element("h2", "Over time"), element("p", legend, "legend")] if figures else []
         return [*heading, *figures, script(["bodies.js", "player.js"], data)]
 
     def _card(self, index: int, person: Person) -> str:

@@ -105,11 +105,11 @@ def verdict(report: Mapping[str, Any]) -> str:
     if not lost:
         return f"All {frames:,} frames arrived: 0% lost."
     opening = {
-        "good": "Nearly all frames arrived",
+        "good": "Nearly everything arrived",
         "partly": "The motion has gaps",
         "bad": "Much of the motion is missing" if lost < frames else "No frame arrived",
     }[grade(report)]
-    text = f"{opening}: {lost:,} of {frames:,} were lost ({share(lost, frames)})."
+    text = f"{opening}: {lost:,} of {frames:,} frames were lost ({share(lost, frames)})."
     if len(people) > 1:
         worst = max(people, key=lambda person: person["frames_lost"] / person["frames"])
         text += (

@@ -36,7 +36,7 @@ def write_report(study: Study, folder: Path) -> None:
     drawn = _confusions(study), _embeddings(study), _airtime(study)
     figures = dict(zip(_FIGURES, drawn, strict=True))
     short = "The paper's sessions have 77 windows each; a run with fewer is a shortened one."
-    parts = [
+    parts: list[str] = [
         element("p", f"Data: {study.data.source}. {_SIMULATED * study.data.simulated} {short}")
     ]
     for name, rows in study.tables().items():

@@ -24,6 +24,7 @@ class Flowgraph(gr.top_block):
         self.options, self.interrupted = options, False
         self._started = self._ended = 0.0
         self._wake, self._failure = threading.Event(), list[Exception]()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
 
     @property
     def seconds(self) -> float:
@@ -34,18 +35,20 @@ class Flowgraph(gr.top_block):
         for request in _ENDING_SIGNALS:
             if request != signal.SIGHUP or signal.getsignal(request) != signal.SIG_IGN:  # nohup
                 signal.signal(request, self._interrupt)
-        watcher = threading.Thread(target=self._watch, daemon=True)
         self._started = time.perf_counter()
-        self.start()
-        watcher.start()
         try:
-            self.wait()
+            self.run()
         finally:
             self._ended = time.perf_counter()
             self._wake.set()
-            watcher.join()
+            if self._watcher.is_alive():
+                self._watcher.join()
         if self._failure:
             raise self._failure[0]
+
+    def start(self, *arguments: int) -> None:
+        super().start(*arguments)
+        self._watcher.start()  # Only now, since stopping a flowgraph before it starts does nothing.
 
     def tick(self) -> None:
         """Called twice a second while it runs, in a thread of its own."""

@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from xrpose import InputError
-from xrpose.formats.files import require_other_file
+from xrpose.formats.results import ResultFile
 from xrpose.formats.rows import write_csv
 from xrpose.inputs.emg import read_emg
 from xrpose.sensing.emg.features import WINDOW_SECONDS
@@ -13,7 +13,7 @@ from xrpose.sensing.emg.grasp import GraspReader
 
 
 def main(options: Namespace) -> None:
-    require_other_file(options.out, options.recording, options.model)
+    out = ResultFile(options.out, [options.recording, options.model])
     reader = GraspReader(options.model, options.rate)
     recording = read_emg(options.recording, options.select, reader.columns)
     ends, found = reader(recording.samples)
@@ -21,7 +21,8 @@ def main(options: Namespace) -> None:
         raise InputError(f"{options.recording}: is shorter than one window, {WINDOW_SECONDS} s")
     times = ends - reader.setup.length / reader.rate / 2
     labels = np.array(reader.labels, object)[found.argmax(axis=1)]
-    write_csv(options.out, [("time", "label"), *zip(times.round(4).tolist(), labels, strict=True)])
+    with out.writing() as path:
+        write_csv(path, [("time", "label"), *zip(times.round(4).tolist(), labels, strict=True)])
     print(f"{len(labels)} labels in {options.out}")
     if recording.labels is not None:
         truth = recording.labels[reader.setup.middles][: len(labels)]

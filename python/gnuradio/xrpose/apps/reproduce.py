@@ -5,13 +5,13 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from xrpose import ChannelBank
-from xrpose.formats.results import writable_folder
+from xrpose.formats.results import ResultFolder
 from xrpose.inputs.motion import load_poses
 from xrpose.jobs import Jobs
 from xrpose.link.receiver import receivers_for
 from xrpose.paper.claims import tally
 from xrpose.paper.plan import FULL, QUICK
-from xrpose.paper.reproduce import Study, reproduce
+from xrpose.paper.reproduce import RESULTS, Study, reproduce
 
 
 def main(options: Namespace) -> None:
@@ -21,14 +21,14 @@ def main(options: Namespace) -> None:
     sources = f"the {options.channels or 'shipped'} bank and the motion “{options.motion}”"
     plan = FULL if options.full else QUICK
     study = Study(receivers, bank, load_poses(options.motion), sources, plan, options.seed)
-    folder = writable_folder(options.out)
+    results = ResultFolder(options.out, RESULTS)
     with (
-        Jobs(options.cluster, resume=folder / "reproduce.checkpoint") as jobs,
+        Jobs(options.cluster, resume=results.path / "reproduce.checkpoint") as jobs,
         tqdm(total=study.work, unit="slot", disable=None, leave=False) as bar,
     ):
-        claims = reproduce(study, jobs, folder, bar.update)
+        claims = reproduce(study, jobs, results, bar.update)
     for claim in claims:
         print(f"{claim.text}\n    {claim.verdict.upper()}. {claim.measured}")
         print(f"    Criterion: {claim.criterion}")
     print(tally(claims))
-    print(f"All figures: {folder / 'index.html'}")
+    print(f"All figures: {results.path / 'index.html'}")
