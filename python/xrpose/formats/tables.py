@@ -1,10 +1,12 @@
 """Tables of numbers as loggers and spreadsheets save them, and JSON files of names."""
 
+import contextlib
 import csv
 import itertools
 import json
 import re
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +17,13 @@ from xrpose.formats.files import StrPath
 MAX_TEXT_BYTES = 1 << 30
 _MAX_TITLE_LINES = 200
 _SEPARATORS = "\t;,|"
+_GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
 def plain(name: object) -> str:
     """A name without case, spaces or punctuation, so that `Acc_X` is `acc x`."""
-    return re.sub(r"[\W_]", "", str(name).lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", str(name)).lower())
 
 
 def read_text(path: StrPath) -> str:
@@ -76,19 +79,25 @@ class Table:
         return list(self._rows)[row]
 
     def texts(self, name: str) -> list[str]:
-        columns = [self._column(name)]
-        return [self._row(at, row, columns)[1][0].strip() for at, row in self._rows.items()]
+        return [cell.strip() for _, cell in self._each_cell([self._column(name)])]
 
     def numbers(self, names: Sequence[str | int]) -> np.ndarray:
         """Those columns, by name or place, as float64 [rows, columns]. An empty cell is NaN."""
-        rows, columns = list(self._rows.values()), [self._column(name) for name in names]
+        rows, columns = self._rows.values(), [self._column(name) for name in names]
         separator = self._separator.strip(" ") or None
-        try:
-            return np.loadtxt(rows, delimiter=separator, usecols=columns, ndmin=2, comments=None)
-        except ValueError:  # Quotes, empty cells or decimal commas: the slow way.
-            cells = dict(self._row(at, row, columns) for at, row in self._rows.items())
-            self._require_clear_commas(cells)
-            return np.array([[self._number(at, cell) for cell in row] for at, row in cells.items()])
+
+        def load(lines: Iterable[str]) -> np.ndarray:
+            return np.loadtxt(lines, delimiter=separator, usecols=columns, ndmin=2, comments=None)
+
+        with contextlib.suppress(ValueError):
+            return load(rows)
+        self._require_clear_commas(columns)
+        if separator != ",":
+            with contextlib.suppress(ValueError):
+                return load(row.replace(",", ".") for row in rows)
+        # Quotes or empty cells: the slow way, which also finds the line of a fault.
+        values = itertools.starmap(self._number, self._each_cell(columns))
+        return np.fromiter(values, float, len(rows) * len(columns)).reshape(len(rows), -1)
 
     def _named_header(
         self, top: dict[int, str], is_header: Callable[[list[str]], bool], wanted: str
@@ -133,19 +142,23 @@ class Table:
             return line.split(self._separator.strip(" ") or None)
         return next(csv.reader([line.strip()], delimiter=self._separator, skipinitialspace=True))
 
-    def _row(self, number: int, line: str, columns: list[int]) -> tuple[int, list[str]]:
-        cells = self._cells(line)
-        if len(cells) <= max(columns):
-            raise InputError(f"{self.path}: line {number} is cut off")
-        return number, [cells[column] for column in columns]
+    def _each_cell(self, columns: list[int]) -> Iterator[tuple[int, str]]:
+        """Those columns' cells with their line, one by one: a list would outweigh the file."""
+        last = max(columns)
+        for number, line in self._rows.items():
+            if len(cells := self._cells(line)) <= last:
+                raise InputError(f"{self.path}: line {number} is cut off")
+            for column in columns:
+                yield number, cells[column]
 
-    def _require_clear_commas(self, cells: dict[int, list[str]]) -> None:
+    def _require_clear_commas(self, columns: list[int]) -> None:
         """1,234 is a decimal only if other cells have commas that cannot group thousands."""
-        commas = [(at, cell.strip()) for at, row in cells.items() for cell in row if "," in cell]
-        if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas):
+        commas = ((at, cell.strip()) for at, cell in self._each_cell(columns) if "," in cell)
+        first = next(commas, None)
+        if first and all(_GROUPED.fullmatch(cell) for _, cell in itertools.chain([first], commas)):
             raise InputError(
                 "{}: line {}: the comma in {} may mark decimals or thousands; save numbers with "
-                "a decimal point and no grouping".format(self.path, *commas[0])
+                "a decimal point and no grouping".format(self.path, *first)
             )
 
     def _number(self, line: int, cell: str) -> float:
