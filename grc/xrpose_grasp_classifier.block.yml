@@ -54,6 +54,8 @@ documentation: |
 
   Output grasp: float[3], the probabilities of rest, pinch and fist.
 
+  The output is NaN while no electrode gives a signal.
+
   Writes time on every item: the seconds into the stream at which its window ends.
 
 file_format: 1

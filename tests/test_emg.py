@@ -1,5 +1,6 @@
 import csv
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from scipy.linalg import logm
 from xrpose import InputError
 from xrpose.body.hands import GRASPS
 from xrpose.inputs.emg import read_emg
-from xrpose.sensing.emg.features import Features, Setup
+from xrpose.sensing.emg.features import Features, Setup, Windows
 from xrpose.sensing.emg.filters import BandPass
 from xrpose.sensing.emg.grasp import GraspReader
 from xrpose.sensing.emg.simulated import simulated_arm
@@ -69,6 +70,46 @@ def test_offsets_dead_channels_and_holes_do_not_break_it():
     assert accuracy(0 * SAMPLES) == pytest.approx(np.mean(TRUTH == 0), abs=0.02)
 
 
+def test_an_armband_that_falls_silent_gives_no_grasp():
+    graph, sink = gr.top_block(), blocks.vector_sink_f(3)
+    samples = np.vstack([SAMPLES[:1000], np.zeros((1000, 8))])
+    source, classifier = blocks.vector_source_f(samples.ravel(), vlen=8), xrpose.grasp_classifier()
+    graph.connect(source, classifier, sink)
+    graph.run()
+    found = np.reshape(sink.data(), (-1, 3))
+    assert np.isfinite(found[:35]).all() and np.isnan(found[40:]).all()
+
+
+def envelope(*holds, noise=0.001):
+    """Two channels at 100 Hz. Each hold is (seconds, level), and ripples by 5% of its level."""
+    seconds, levels = np.transpose(holds)
+    level = np.repeat(levels, (100 * seconds).astype(int))[:, None]
+    draws = np.random.default_rng(0).normal(size=(2, len(level), 2))
+    return level * (1 + 0.05 * draws[0]) + noise * draws[1]
+
+
+def last_level(samples):
+    setup = Setup(100, "covariance", True, 1, ([0, 0], [3, 3]), [0, 0])
+    return Windows(setup)(samples)[0][-20:].mean()
+
+
+@pytest.mark.parametrize("noise", [0.001, 0.02])
+@pytest.mark.parametrize(("rest", "offset"), [(0, 0), (5, 0), (5, 0.7), (5, 50), (5, -50)])
+def test_an_envelope_keeps_a_grip_for_ten_minutes_whatever_its_offset(rest, offset, noise):
+    before = [(rest, 0), (3, 2), (rest, 0)] if rest else []
+    samples = envelope(*before, (600, 2), noise=noise) + offset
+    assert last_level(samples) == pytest.approx(2, abs=0.05)
+
+
+def test_an_envelopes_zero_follows_drift_and_a_step_but_not_a_missing_sample():
+    rest = envelope((120, 0))
+    assert last_level(rest + np.linspace(0, 0.3, len(rest))[:, None]) < 0.06
+    assert last_level(np.vstack([rest, rest[:2500] + 1])) < 0.01
+    holed = envelope((5, 0), (5, 2)) + 50
+    holed[300, 0], holed[600, 1] = np.nan, -np.inf
+    assert last_level(holed) == pytest.approx(2, abs=0.05)
+
+
 def test_the_blocks_agree_with_python():
     graph, grasps, filtered = gr.top_block(), blocks.vector_sink_f(3), blocks.vector_sink_f(8)
     source, stages = (
@@ -107,6 +148,44 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
     recording = read_emg(tmp_path / "a.csv")
     assert recording.samples.tolist() == VALUES.tolist() and list(recording.labels) == LABELS
+
+
+def test_spellings_of_one_label_are_one_label(tmp_path):
+    cells = ["ferme\u0301", "FERM\u00c9", "ferme", "ferm\u00e9"]
+    rows = [f"{value},{label}" for value, label in zip(VALUES[:, 0], cells, strict=True)]
+    (tmp_path / "a.csv").write_text("\n".join(["emg,label", *rows]), encoding="utf-8")
+    closed = "ferm\u00e9"
+    assert list(read_emg(tmp_path / "a.csv").labels) == [closed, closed, "ferme", closed]
+
+
+@pytest.mark.parametrize(
+    ("labels", "fist"),
+    [
+        (["ferme", "ferm\u00e9", "x"], "FERME\u0301"),
+        (["ferme", "ferme\u0301", "x"], "ferm\u00e9"),
+        (["\u270b", "\u270a", "\u270c"], "\u270a"),
+        (["-1", "1", "0"], "1.0"),
+        (["rest", "Power Grip", "x"], "power_grip"),
+    ],
+)
+def test_the_fist_is_the_one_label_that_was_named(labels, fist):
+    reader = GraspReader()
+    reader.labels = labels
+    assert reader.to_grasps(fist=fist).argmax(axis=1).tolist() == [0, 2, 0]
+
+
+@pytest.mark.parametrize("cell", ["{}", '"{}"'])
+def test_decimal_commas_take_no_more_memory_than_points(tmp_path, cell):
+    def read(text):
+        (tmp_path / "a.csv").write_text(text)
+        tracemalloc.start()
+        samples, peak = read_emg(tmp_path / "a.csv").samples, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return samples, peak
+
+    text = "\n".join(";".join(cell.format(f"{x:.2f}") for x in row) for row in SAMPLES[:5000])
+    (points, usual), (commas, peak) = read(text.replace('"', "")), read(text.replace(".", ","))
+    assert (commas == points).all() and peak < 1.25 * usual
 
 
 def test_a_table_needs_no_header_and_its_columns_can_be_chosen(tmp_path):

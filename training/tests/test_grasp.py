@@ -71,6 +71,25 @@ def test_an_unusable_calibration_is_refused(train, capsys, change, cause):
     assert train("grasp a.csv --rate 500 --out m.onnx") == 1 and cause in capsys.readouterr().err
 
 
+def test_spellings_of_one_label_calibrate_as_one_class(tmp_path):
+    labels = FIRST.labels.copy()
+    fist = np.flatnonzero(labels == "fist")
+    labels[fist[: len(fist) // 2]], labels[fist[len(fist) // 2 :]] = "ferme\u0301", "FERM\u00c9"
+    _, found = calibrate(Recording(FIRST.samples, [], labels), 500, tmp_path / "m.onnx")
+    assert found == ["ferm\u00e9", "pinch", "rest"]
+
+
+def test_a_real_envelopes_grip_lasts_for_ten_minutes(data, tmp_path):
+    calibration, [test], rate = next(unibo(data / "emg", 3))
+    calibrate(calibration, rate, tmp_path / "m.onnx")
+    start = np.flatnonzero(test.labels == "2")[0]
+    end = start + np.flatnonzero(test.labels[start:] != "2")[0]
+    grip = test.samples[start + 300 : end - 300]
+    held = np.pad(grip, [(0, 600 * rate), (0, 0)], "reflect")
+    samples = np.vstack([test.samples[: start + 300], held]) + 3000
+    assert accuracy(tmp_path / "m.onnx", samples, np.full(len(samples), "2")) > 0.95
+
+
 def test_on_real_envelopes_the_default_beats_lda(data, tmp_path):
     cases = list(unibo(data / "emg", 3))[::2]
     default, lda = (
@@ -87,7 +106,7 @@ def test_a_real_recording_closes_the_avatars_hand(data, train):
         save("second.csv", Recording(second.samples[:7000], [], second.labels[:7000])),
     )
     assert train("grasp first.csv --rate 200 --out m.onnx") == 0
-    options = "empty --right second.csv --grasp-model m.onnx --rate 200 --fist 5"
+    options = "--right second.csv --grasp-model m.onnx --rate 200 --fist 5"
     subprocess.run([XRPOSE, "sense", *options.split()], check=True, timeout=600)
     knuckle = np.degrees(np.load("out/poses.npz")["poses"][:, 71])
     fist = second.labels[np.minimum(np.arange(len(knuckle)) * 200 // 60, 6999)] == "5"

@@ -20,6 +20,7 @@ from xrpose.inputs.emg import Recording
 from xrpose.sensing.emg.features import WINDOW_SECONDS, Features, Setup, Windows
 from xrpose.sensing.emg.filters import is_envelope, require_rate
 from xrpose.sensing.emg.grasp import Filler, chunks
+from xrpose.sensing.emg.labels import unified
 from xrpose.sensing.emg.simulated import CHANNELS, simulated_arm
 from xrpose_train.onnx_file import save_checked
 
@@ -67,7 +68,7 @@ def calibrate(
     setup = _survey(recording.samples, rate, kind, envelope)
     windows, compute = Windows(setup), Features(setup)
     features = np.vstack([compute(windows(part)[0]) for part in chunks(recording.samples)])
-    named = recording.labels[setup.middles][: len(features)]
+    named = unified(recording.labels[setup.middles][: len(features)])
     features = features[named != ""].astype(np.float32)
     labels, classes, counts = np.unique(named[named != ""], return_inverse=True, return_counts=True)
     if not 2 <= len(labels) <= MAX_LABELS:
@@ -103,9 +104,11 @@ def _survey(samples: np.ndarray, rate: float, features: str, envelope: bool | No
         raise InputError("every channel is dead")
     envelope = is_envelope(samples[:, alive], rate) if envelope is None else envelope
     levels = np.quantile(samples, [0.01, 1], axis=0).tolist()
-    setup = Setup(rate, features, envelope, 1.0, (levels[0], levels[1]), [0.0] * len(alive))
+    # An envelope's baseline needs a first estimate of the power, whatever the unit.
+    guess = float(np.mean((samples - levels[0])[:, alive] ** 2))
+    setup = Setup(rate, features, envelope, guess, (levels[0], levels[1]), [0.0] * len(alive))
     windows = Windows(setup)
-    powers = np.vstack([(windows(part)[0] ** 2).mean(axis=2) for part in chunks(samples)])
+    powers = guess * np.vstack([(windows(part)[0] ** 2).mean(axis=2) for part in chunks(samples)])
     # Muscles at rest are not silent, so a raw channel far under its quietest has failed.
     silence = np.quantile(powers, 0.02, axis=0) / 20 * (not envelope)
     return dataclasses.replace(

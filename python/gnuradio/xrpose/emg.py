@@ -77,6 +77,8 @@ class emg_filter(Block):
 class grasp_classifier(Converter):
     """One arm's unfiltered sEMG to the probabilities of rest, pinch and fist, tagged `time`.
 
+    They are NaN while no electrode gives a signal.
+
     Args:
         model, rate: as for `xrpose.sensing.emg.grasp.GraspReader`.
         pinch, fist: the model's labels for them. Every other label is rest.
@@ -94,5 +96,6 @@ class grasp_classifier(Converter):
         super().__init__([ports.emg(self.reader.setup.channels)], [ports.GRASP], _MOST_SAMPLES)
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
-        times, found = self.reader(inputs[0].reshape(len(inputs[0]), -1))
-        yield Piece([found @ self._to_grasps], {"time": times.tolist()})
+        times, found, measured = self.reader.read(inputs[0].reshape(len(inputs[0]), -1))
+        grasps = np.where(measured[:, None], found @ self._to_grasps, np.nan)
+        yield Piece([grasps], {"time": times.tolist()})

@@ -9,6 +9,7 @@ import numpy as np
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.formats.tables import Table
+from xrpose.sensing.emg.labels import unified
 
 MAX_CHANNELS = 256
 # The first of these that some columns match names the channels. Mindrove saves both of the first.
@@ -57,7 +58,7 @@ def read_emg(path: StrPath, channels: str = "", prefer: Sequence[str] = ()) -> R
         raise InputError(
             f"{path}: line {table.line(bad[0])} lacks a sample, or has an infinite one"
         )
-    labels = _labels(table.texts("label")) if table.has(["label"]) else None
+    labels = unified(table.texts("label")) if table.has(["label"]) else None
     return Recording(samples, [names[at] for at in order], labels)
 
 
@@ -74,11 +75,3 @@ def _span(text: str, count: int, path: StrPath) -> list[int]:
     if not (match and 1 <= int(match[1]) <= int(match[2]) <= count):
         raise InputError(f"{path}: channels must be FIRST-LAST within 1-{count}, not {text}")
     return list(range(int(match[1]) - 1, int(match[2])))
-
-
-def _labels(cells: list[str]) -> np.ndarray:
-    """`Fist` and `fist` are one label, spelt as it first came; so are 2 and 2.0."""
-    spelling: dict[str, str] = {}
-    whole = {cell: re.sub(r"^(-?\d+)[.,]0*$", r"\1", cell) for cell in dict.fromkeys(cells)}
-    same = {cell: spelling.setdefault(name.casefold(), name) for cell, name in whole.items()}
-    return np.array([same[cell] for cell in cells], object)

@@ -10,6 +10,7 @@ from xrpose.formats.rows import write_csv
 from xrpose.inputs.emg import read_emg
 from xrpose.sensing.emg.features import WINDOW_SECONDS
 from xrpose.sensing.emg.grasp import GraspReader
+from xrpose.sensing.emg.labels import label_key
 
 
 def main(options: Namespace) -> None:
@@ -26,6 +27,6 @@ def main(options: Namespace) -> None:
     print(f"{len(labels)} labels in {options.out}")
     if recording.labels is not None:
         truth = recording.labels[reader.setup.middles][: len(labels)]
-        agree = [a.casefold() == b.casefold() for a, b in zip(truth, labels, strict=True) if a]
+        agree = [label_key(a) == label_key(b) for a, b in zip(truth, labels, strict=True) if a]
         if agree:
             print(f"{np.mean(agree):.1%} agree with the recording's own")

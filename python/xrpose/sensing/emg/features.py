@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage, signal
+from scipy import signal
 
 from xrpose.errors import InputError
+from xrpose.sensing.emg.baseline import Baseline
 from xrpose.sensing.emg.filters import BandPass
 
 WINDOW_SECONDS, HOP_SECONDS = 0.3, 0.05
-# An envelope's zero is its lowest level in this long. The calibration's holds at first.
-_BASELINE_SECONDS, _TRUSTED_SECONDS = 60, 10
 _MEMORY = 0.9  # From one window to the next: half a second.
 # Past 16 channels only near neighbours are paired, so that features stay near this many pairs.
 _MOST_PAIRS = 256
@@ -66,13 +65,15 @@ class Windows:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._filter = setup, BandPass(setup.rate, setup.channels)
         self._held = np.zeros((2, 0, setup.channels))
-        self._levels: np.ndarray | None = None
+        lowest, highest = np.array(setup.levels, float)
+        self._baseline = Baseline(lowest, highest, setup.power**0.5)
 
     def __call__(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The windows [n, channels, length] that these samples complete, and which are dead."""
         setup = self._setup
         finite = np.nan_to_num(samples, posinf=0, neginf=0)
-        both = np.stack([finite, finite if setup.envelope else self._filter(samples)])
+        marked = np.where(np.isfinite(samples), samples, np.nan)
+        both = np.stack([finite, marked if setup.envelope else self._filter(samples)])
         both = np.concatenate([self._held, both], axis=1)
         count = max((both.shape[1] - setup.length) // setup.hop + 1, 0)
         self._held = both[:, count * setup.hop :]
@@ -81,20 +82,13 @@ class Windows:
         both = np.ascontiguousarray(both.swapaxes(1, 2))
         raw, windows = sliding_window_view(both, setup.length, 2)[:, :, :: setup.hop].swapaxes(1, 2)
         if setup.envelope:
-            windows = windows - self._baselines(windows.mean(axis=2))[..., None]
+            # A window with a missing sample becomes silent, and so counts as dead.
+            windows = windows - self._baseline(windows)[..., None]
+            windows[np.isnan(windows).any(axis=2)] = 0
+            raw = windows
         power = np.einsum("nct,nct->nc", windows, windows) / setup.length
         dead = (raw == raw[..., :1]).all(axis=2) | (power < setup.silence)
         return windows * (~dead / setup.power**0.5)[..., None], dead
-
-    def _baselines(self, levels: np.ndarray) -> np.ndarray:
-        span, trusted = (round(x / HOP_SECONDS) for x in (_BASELINE_SECONDS, _TRUSTED_SECONDS))
-        if self._levels is None:  # A recording may start in mid-grasp.
-            lowest, highest = self._setup.levels
-            self._levels = np.full((span - 1, levels.shape[1]), np.inf)
-            self._levels[:trusted] = np.where(levels[0] <= highest, lowest, np.inf)
-        known = np.concatenate([self._levels, levels])
-        self._levels = known[len(levels) :]
-        return np.asarray(ndimage.minimum_filter1d(known, span, 0)[span // 2 :][: len(levels)])
 
 
 class Features:

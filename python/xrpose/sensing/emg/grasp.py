@@ -12,6 +12,7 @@ from xrpose.formats.files import StrPath
 from xrpose.formats.tables import plain
 from xrpose.models import SHIPPED, Model
 from xrpose.sensing.emg.features import Features, Setup, Windows
+from xrpose.sensing.emg.labels import label_key, unified
 
 SIMULATED = "simulated"
 _RATE_TOLERANCE = 0.05
@@ -65,7 +66,10 @@ class GraspReader:
         self._model.require({"features": [None, None]}, {}, kind="grasp")
         try:
             stated = json.loads(self._model.metadata["calibration"])
-            self.labels, self.columns = list(map(str, stated["labels"])), list(stated["columns"])
+            classes, self.columns = (
+                unified(list(map(str, stated["labels"]))),
+                list(stated["columns"]),
+            )
             self.setup = Setup(**stated["setup"])
             self._filler = Filler(**{k: np.array(v, float) for k, v in stated["filler"].items()})
             self._windows, self._features = Windows(self.setup), Features(self.setup)
@@ -74,39 +78,64 @@ class GraspReader:
         except (LookupError, TypeError, ValueError, ArithmeticError):
             raise InputError(f"{model}: holds no calibration from xrpose-train grasp") from None
         inputs = {"features": [None, size]}
-        self._model.require(inputs, {"probabilities": [None, len(self.labels)]})
+        self._model.require(inputs, {"probabilities": [None, len(classes)]})
+        # A model from release 0.2.0 may have a class for each spelling of one label.
+        self.labels: list[str] = list(dict.fromkeys(classes))
+        self._to_labels = np.eye(len(self.labels))[list(map(self.labels.index, classes))]
         self.rate, self._done = rate or self.setup.rate, 0
         if not abs(self.rate / self.setup.rate - 1) <= _RATE_TOLERANCE:
             raise InputError(f"{model}: was calibrated at {self.setup.rate:g} Hz, not {rate:g}")
 
     def __call__(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The next samples [n, channels] to each new window's end in seconds, and [m, labels]."""
+        return self.read(samples)[:2]
+
+    def read(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As a call, and also whether any sensor gave a signal in each window [m]."""
         if samples.shape[1] != self.setup.channels:
             raise InputError(
                 f"{self._model.path}: was calibrated on {self.setup.channels} channels, "
                 f"not {samples.shape[1]}"
             )
-        found = np.concatenate([np.zeros((0, len(self.labels))), *map(self._read, chunks(samples))])
+        parts = [self._nothing(), *map(self._read, chunks(samples))]
+        found, measured = map(np.concatenate, zip(*parts, strict=True))
         ends = (self._done + np.arange(len(found))) * self.setup.hop + self.setup.length
         self._done += len(found)
-        return ends / self.rate, found
+        return ends / self.rate, found, measured
 
     def to_grasps(self, pinch: str = "pinch", fist: str = "fist") -> np.ndarray:
         """The matrix [labels, 3] that sums labels into GRASPS. Every other label is rest."""
-        wanted = {plain(pinch): 1, plain(fist): 2}
-        grasps = [wanted.get(plain(label), 0) for label in self.labels]
-        named = {plain(name) for name in (pinch, fist)} - set(GRASPS)
-        if not any(grasps) or not named <= set(map(plain, self.labels)):
+        pinches, fists = self._called(pinch), self._called(fist)
+        unknown = [
+            name
+            for name, found in ((pinch, pinches), (fist, fists))
+            if not found and label_key(name) not in GRASPS
+        ]
+        if unknown or not (pinches or fists):
             raise InputError(
                 f"{self._model.path}: its labels are {', '.join(self.labels)}; "
                 "say which of them is the fist or the pinch"
             )
+        grasps = np.zeros(len(self.labels), int)
+        grasps[pinches], grasps[fists] = GRASPS.index("pinch"), GRASPS.index("fist")
         return np.eye(len(GRASPS))[grasps]
 
-    def _read(self, samples: np.ndarray) -> np.ndarray:
+    def _called(self, name: str) -> list[int]:
+        """The labels of that name or, failing one, those that differ only in punctuation."""
+        for key in (label_key, lambda text: plain(label_key(text))):
+            if key(name) and (
+                found := [at for at, x in enumerate(self.labels) if key(x) == key(name)]
+            ):
+                return found
+        return []
+
+    def _nothing(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros((0, len(self.labels))), np.zeros(0, bool)
+
+    def _read(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         windows, dead = self._windows(samples)
         if not len(windows):
-            return np.zeros((0, len(self.labels)))
+            return self._nothing()
         features = self._features(windows)
         # Silence on every channel is no fault of one, and leaves nothing to estimate from.
         died = dead & np.isfinite(self.setup.silence) & ~dead.all(axis=1, keepdims=True)
@@ -114,4 +143,6 @@ class GraspReader:
             rows = (died == pattern).all(axis=1)
             missing = pattern[self._features.needs].any(axis=0)
             features[rows] = self._filler.fill(features[rows], missing)
-        return self._model.run(["probabilities"], {"features": features.astype(np.float32)})[0]
+        [found] = self._model.run(["probabilities"], {"features": features.astype(np.float32)})
+        # Raw sEMG is never silent, but an envelope sensor may give a flat zero at rest.
+        return found @ self._to_labels, ~dead.all(axis=1) | self.setup.envelope
