@@ -64,6 +64,9 @@ documentation: |
 
   Output confidence (optional): float, its probability.
 
+  Missing readings are filled in. All three outputs are NaN for a window that cannot be read.
+  Sweeps that are clearly in another unit than the model's stop the flowgraph.
+
   Tags pass through.
 
 file_format: 1

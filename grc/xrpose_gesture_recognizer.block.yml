@@ -58,6 +58,9 @@ documentation: |
 
   Output confidence (optional): float, its probability.
 
+  Missing readings are filled in. All three outputs are NaN for a window that cannot be read.
+  Sweeps that are clearly in another unit than the model's stop the flowgraph.
+
   Writes time on every item: the seconds into the stream at which its window ends.
 
 file_format: 1

@@ -121,7 +121,43 @@ def test_the_shipped_model_reads_people_whom_it_never_saw():
             )
             right += list(classify(sweeps[:100].reshape(5, 20, 50, 56)).argmax(axis=1) == label)
     assert np.mean(right) > 0.9
-    np.testing.assert_allclose(classify(np.full((1, 20, 50, 56), -np.inf)), 1 / 8)
+
+
+@pytest.fixture(scope="module")
+def arms_up():
+    simulate = SweepSimulator(Person.numbered(601), testbed=TESTBED)
+    return simulate(perform("arms-up", np.arange(41) / 60))[:100].reshape(5, 20, 50, 56)
+
+
+@pytest.mark.parametrize("value", [-np.inf, np.inf, np.nan, -200, -999])
+@pytest.mark.parametrize("where", [np.s_[:, 3, 7, 9], np.s_[..., 7, 9], np.s_[:, 4], np.s_[..., 5]])
+def test_missing_readings_do_not_change_the_gesture(arms_up, value, where):
+    holed = arms_up.copy()
+    holed[where] = value
+    assert (GestureClassifier()(holed).argmax(axis=1) == list(GESTURES).index("arms-up")).all()
+
+
+def test_a_window_that_cannot_be_read_has_no_gesture(arms_up):
+    windows = arms_up.copy()
+    windows[0], windows[1, :10], windows[3] = -np.inf, np.nan, 0
+    graph, block, sink = gr.top_block(), xrpose.gesture_classifier(), blocks.vector_sink_f()
+    graph.connect(blocks.vector_source_f(windows.ravel(), vlen=20 * PAIRS), block)
+    graph.connect(block, blocks.null_sink(32))
+    graph.connect((block, 1), sink)
+    graph.run()
+    np.testing.assert_array_equal(sink.data(), [np.nan, np.nan, 6, np.nan, 6])
+
+
+@pytest.mark.parametrize(("scale", "per_decade"), [(1, 10), (1e-3, 10), (1e7, 10), (1e4, 20)])
+def test_linear_power_or_amplitude_is_refused(arms_up, scale, per_decade):
+    with pytest.raises(InputError, match="in linear power, but the gesture model reads dB"):
+        GestureClassifier()(scale * 10 ** (arms_up / per_decade))
+
+
+@pytest.mark.parametrize("reference", [NOISE_DBM, -100, -130])
+def test_decibels_may_have_any_reference(arms_up, reference):
+    classify = GestureClassifier()
+    np.testing.assert_allclose(classify(arms_up - reference), classify(arms_up), atol=0.02)
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from(["rx", "tx"]), st.integers(0, 3000))

@@ -64,6 +64,16 @@ def test_the_study_runs_on_the_authors_layout_and_resumes(train, tmp_path):
     assert np.mean(found.argmax(axis=1) == np.arange(24) // 3) > 0.9
 
 
+def test_missing_readings_are_filled_in_and_unreadable_windows_left_out(tmp_path):
+    write_users(tmp_path, 1)
+    sweeps = torch.load(path := tmp_path / "PPBP_data_user1.pth")
+    sweeps[0], sweeps[1:, :, 3, 4] = torch.nan, -torch.inf
+    torch.save(sweeps, path)
+    data = read_5gmm(tmp_path, 3, 1)
+    assert len(data.sweeps) == 23 and data.sweeps.isfinite().all()
+    assert data.unit == "linear power" and simulate([3], 1, 1).unit == "dB"
+
+
 def test_litecnn_trains_on_differences_and_exports(train):
     options = "--people 1 --sessions 3 --windows 1 --steps 2 --input difference"
     assert train(f"gesture --network litecnn {options} --out m.onnx") == 0

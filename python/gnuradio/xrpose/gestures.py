@@ -47,11 +47,27 @@ class sweep_difference(Block):
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         count = len(inputs[0])
-        outputs[0][:] = frame_difference(inputs[0].reshape(count, WINDOW, -1)).reshape(count, -1)
+        with np.errstate(invalid="ignore"):  # Missing readings stay missing.
+            changes = frame_difference(inputs[0].reshape(count, WINDOW, -1))
+        outputs[0][:] = changes.reshape(count, -1)
+
+
+class _CheckedDifference(sweep_difference):
+    """Differences no longer show their unit, so it is checked before they are taken."""
+
+    def __init__(self, classifier: GestureClassifier) -> None:
+        super().__init__()
+        self._classifier = classifier
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        self._classifier.require_unit(inputs[0].reshape(-1, WINDOW, *BEAMS))
+        super().process(inputs, outputs)
 
 
 class gesture_classifier(Block):
     """A window to each gesture's probability; optionally the likeliest's index, and its confidence.
+
+    All three are NaN for a window that cannot be read.
 
     Args:
         model: "compact" or an ONNX file. It decides whether windows are raw or differences.
@@ -65,7 +81,9 @@ class gesture_classifier(Block):
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         found = self.classifier(inputs[0].reshape(len(inputs[0]), -1, *BEAMS))
-        for output, values in zip(outputs, (found, found.argmax(1), found.max(1)), strict=False):
+        confidence = found.max(axis=1)
+        index = np.where(np.isnan(confidence), np.nan, found.argmax(axis=1))
+        for output, values in zip(outputs, (found, index, confidence), strict=False):
             output[:] = values
 
 
@@ -76,7 +94,8 @@ class gesture_recognizer(Hierarchy):
         self, model: StrPath = DEFAULT_GESTURE_MODEL, hop: int = HOP, rate: float = SWEEP_RATE
     ) -> None:
         self.classifier = gesture_classifier(model)
-        differences = [sweep_difference()] if self.classifier.classifier.sweeps < WINDOW else []
+        reader = self.classifier.classifier
+        differences = [_CheckedDifference(reader)] if reader.sweeps < WINDOW else []
         super().__init__([ports.SWEEP], _OUTPUTS)
         self._stages = [sweep_windows(hop, rate), *differences]
         self.connect(self, *self._stages, self.classifier)

@@ -13,6 +13,7 @@ from torch import Tensor
 from xrpose.errors import InputError
 from xrpose.sensing.beams.gestures import GESTURES, perform
 from xrpose.sensing.beams.people import Person
+from xrpose.sensing.beams.readings import repaired, unit_of
 from xrpose.sensing.beams.simulator import Testbed, measured
 from xrpose.sensing.beams.sweeps import BEAMS, SWEEP_RATE, WINDOW
 from xrpose_train.loop import read_tensors
@@ -42,6 +43,12 @@ class Windows:
     @property
     def names(self) -> list[str]:
         return list(GESTURES.values()) if self.simulated else list(map(str, range(len(GESTURES))))
+
+    @property
+    def unit(self) -> str:
+        """For the model's file; empty unless a sample of the windows agrees on one."""
+        units = {unit_of(x.numpy()) for x in self.sweeps[:: len(self.sweeps) // 64 + 1]}
+        return (units.pop() or "") if len(units) == 1 else ""
 
     @property
     def mirrored(self) -> Tensor | None:
@@ -81,6 +88,7 @@ def read_5gmm(folder: Path, sessions: int, count: int) -> Windows:
     """Up to `count` windows from each session of `PPBP_data_userN.pth` and `labels_userN.pth`.
 
     The files mark no sessions, so each gesture's windows are cut into equal runs in file order.
+    Missing readings are filled in, and windows that cannot be read are left out.
     """
     files = {path.name.lower(): path for path in folder.iterdir()}
     found = filter(None, (re.fullmatch(r"ppbp_data_user(\d+)\.pth", name) for name in files))
@@ -93,15 +101,18 @@ def read_5gmm(folder: Path, sessions: int, count: int) -> Windows:
         if missing := [name for name in names if name not in files]:
             raise InputError(f"{folder}: has no {missing[0]}")
         sweeps, labels = _read_user(*(files[name] for name in names))
+        readable = np.array([repaired(x.float().numpy()) is not None for x in sweeps])
+        if not readable.any():
+            raise InputError(f"{files[names[0]]}: every window lacks readings or never changes")
         for gesture in np.unique(labels):
-            runs = np.array_split(np.flatnonzero(labels == gesture), sessions)
+            runs = np.array_split(np.flatnonzero((labels == gesture) & readable), sessions)
             for session, run in enumerate(runs):
                 for at in run[np.linspace(0, len(run) - 1, min(count, len(run)), dtype=int)]:
                     chosen.append(sweeps[at])
                     rows.append((gesture, user, session))
     windows = _gather(chosen, np.array(rows), f"5GmmGesture, {len(users)} users", False)
-    if not all(part.isfinite().all() for part in windows.sweeps.split(256)):
-        raise InputError(f"{folder}: holds powers that are not finite")
+    for window in windows.sweeps.numpy():
+        window[:] = repaired(window)
     return windows
 
 

@@ -1,11 +1,13 @@
 """Reads gestures from windows of sweeps with an ONNX model."""
 
 import numpy as np
+from scipy.special import softmax
 
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.models import SHIPPED, Model
 from xrpose.sensing.beams.gestures import GESTURES
+from xrpose.sensing.beams.readings import DECIBELS, repaired, unit_of
 from xrpose.sensing.beams.sweeps import BEAMS, WINDOW
 
 DEFAULT_GESTURE_MODEL = "compact"
@@ -19,6 +21,8 @@ class GestureClassifier:
 
     Attributes:
         sweeps: 20 if it reads raw windows, 19 if their frame differences.
+        knows_simulated_room: whether it trained on simulated sweeps.
+        unit: of the sweeps that it trained on; None if that is not known.
     """
 
     def __init__(
@@ -33,16 +37,37 @@ class GestureClassifier:
             {"logits": [None, len(GESTURES)]},
             kind="gesture",
         )
+        # Files that state no unit still name their data, and the simulator gives dB.
+        self.knows_simulated_room = self.model.metadata.get("data", "").startswith("simulated")
+        self.unit = (
+            DECIBELS if self.knows_simulated_room else self.model.metadata.get("unit") or None
+        )
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         """The probability [n, 8] of each of GESTURES. The largest is the confidence.
 
-        A window with a power that is not finite tells nothing, and gets equal probabilities.
+        Missing readings are filled in. A window that cannot be read gets NaN.
         """
         if windows.shape[1:] != (self.sweeps, *BEAMS):
             raise InputError(f"windows must be [n, {self.sweeps}, 50, 56], not {windows.shape}")
-        [logits] = self.model.run(["logits"], {"windows": np.asarray(windows, np.float32)})
-        usable = np.isfinite(windows.sum(axis=(1, 2, 3))) & np.isfinite(logits).all(axis=1)
-        logits = np.where(usable[:, None], logits, 0)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        found = np.full((len(windows), len(GESTURES)), np.nan, np.float32)
+        readable = {at: x for at, x in enumerate(map(repaired, windows)) if x is not None}
+        if readable:
+            batch = np.stack(list(readable.values()))
+            if self.sweeps == WINDOW:
+                self.require_unit(batch)
+            found[list(readable)] = softmax(self.model.run(["logits"], {"windows": batch})[0], 1)
+        return found
+
+    def require_unit(self, windows: np.ndarray) -> None:
+        """Refuse raw windows [n, 20, 50, 56] that are clearly not in the model's unit.
+
+        They are not converted, since power cannot be told from amplitude, nor mW from W.
+        """
+        first = next((x for x in map(repaired, windows) if x is not None), None)
+        if self.unit and first is not None and (unit := unit_of(first)) not in (None, self.unit):
+            fix = "10 log10 of the power" if self.unit == DECIBELS else "those that it trained on"
+            raise InputError(
+                f"the sweeps are in {unit}, but the gesture model reads {self.unit}; "
+                f"save them as {fix}"
+            )
