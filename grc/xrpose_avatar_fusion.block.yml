@@ -14,6 +14,11 @@ parameters:
   dtype: real
   default: '0.2'
   hide: part
+- id: stream
+  label: Stream
+  dtype: int
+  default: '0'
+  hide: part
 
 inputs:
 - label: pose
@@ -55,12 +60,14 @@ outputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.avatar_fusion(user=${user}, patience=${patience})
+  make: xrpose.avatar_fusion(user=${user}, patience=${patience}, stream=${stream})
 
 documentation: |
   Aligns its inputs in time and makes one avatar at 60 Hz. The body follows the suit's poses while
-  they arrive, and the recognised gesture otherwise. The hands follow the grasps. It ends when all
-  connected inputs have.
+  they arrive, and the recognised gesture otherwise. The hands follow the grasps. A body that
+  nothing measures stands still, and such a hand is open. It ends when all connected inputs have.
+
+  User, Stream: whose poses to take. Stream 0 is the first transmitter to use that user's number.
 
   Patience: how far an input may lag behind a real-time one before frames stop waiting for it.
   Inputs that run faster than real time are aligned exactly.
@@ -82,9 +89,10 @@ documentation: |
   then the right, each from thumb to little finger.
 
   Output state (optional): float[5]: the suit's share of the body, the gesture's index, its
-  confidence, and the left and right grasp (0 rest, 1 pinch, 2 fist).
+  confidence, and the left and right grasp (0 rest, 1 pinch, 2 fist). Whatever nothing measured is NaN.
 
-  Reads time on gestures and grasps. Poses count at 60 Hz; those of another user, and those tagged
-  lost or blind, are not used. Writes frame.
+  Reads time on all inputs; poses without it count at 60 Hz. Poses tagged lost or blind, and items
+  with NaN, count as not measured. Writes frame, time and lost. A pose is lost if nothing measured
+  the body or, where only hands are connected, neither hand.
 
 file_format: 1

@@ -1,10 +1,11 @@
 import csv
+import itertools
 import json
 import math
-import re
 import socket
 
 import numpy as np
+import pmt
 import pytest
 from gnuradio import blocks, gr, xrpose
 from hypothesis import given
@@ -21,12 +22,34 @@ from xrpose.formats.pose_files import write_bvh
 from xrpose.imu.virtual import virtual_imus
 from xrpose.outputs.vmc import VmcSender
 from xrpose.sensing.alignment import Aligner
-from xrpose.sensing.avatar import Avatar
+from xrpose.sensing.avatar import Avatar, State
 from xrpose.sensing.beams.gestures import GESTURES, perform
 from xrpose.sensing.beams.people import Person
 from xrpose.sensing.beams.simulator import SweepSimulator
+from xrpose.sensing.emg.simulated import simulated_arm
 
 ARMS_UP = list(GESTURES).index("arms-up")
+
+
+def results(folder):
+    """The columns of states.csv, the arrays of poses.npz, and the report."""
+    with open(folder / "out" / "states.csv") as file:
+        header, *rows = csv.reader(file)
+    report = json.loads((folder / "out" / "report.json").read_text())
+    states = dict(zip(header, np.transpose(rows), strict=True))
+    return states, np.load(folder / "out" / "poses.npz"), report
+
+
+def write_arm(path, seconds):
+    holds = [samples for samples, _ in itertools.islice(simulated_arm(5), 4)]
+    np.savetxt(path, np.vstack(holds)[: round(seconds * 500)], delimiter=",")
+    return "--right", path, "--grasp-model", "simulated", "--rate", 500
+
+
+def write_sweeps(path, count):
+    sweeps = SweepSimulator(Person.numbered(601))(perform("arms-up", np.arange(count // 2) / 60))
+    np.save(path, sweeps[:count].reshape(-1, 20, 50, 56))
+    return path
 
 
 def drain(aligner):
@@ -73,6 +96,61 @@ def test_a_live_stream_with_a_slow_clock_does_not_delay_the_others_without_end()
         aligner.add("slow", [tick * 0.9 / 60], [tick])
         delays += [tick - frame["other"] for frame in drain(aligner)]
     assert len(delays) == 600 and max(delays) <= 13 and max(delays[200:]) == 0
+
+
+def test_a_late_stream_loses_nothing_when_the_others_end():
+    now, frames = [0.0], []
+    aligner = Aligner(0.2, lambda: now[0])
+    aligner.open("suit"), aligner.open("other")
+    for tick in range(300):
+        now[0] = tick / 60
+        aligner.add("other", now, [tick]) if tick < 180 else aligner.close("other")
+        if tick >= 120:
+            aligner.add("suit", [(tick - 120) / 60], [tick])
+        frames += drain(aligner)
+    assert [frame["suit"] for frame in frames[180:]] == list(range(180, 300))
+
+
+def test_without_sweeps_a_suit_that_stops_leaves_a_still_body_and_no_reading():
+    avatar, worn, frames = Avatar(), generate("waving"), []
+    for tick in range(240):
+        if tick < 60 or tick >= 200:
+            avatar.update("pose", worn[tick])
+        frames.append(avatar.step())
+    poses, words = np.array([x[0] for x in frames]), [x[2].in_words() for x in frames]
+    assert np.ptp(poses[100:200], axis=0).max() < 1e-6 and (poses[200:] == worn[200:240]).all()
+    assert [x["body"] for x in words] == ["suit"] * 62 + ["none"] * 138 + ["suit"] * 40
+    assert {x[key] for x in words for key in ("gesture", "left", "right")} == {"none"}
+
+
+def test_no_gesture_is_reported_before_the_first_window_or_for_an_unreadable_one():
+    avatar, seen = Avatar(), []
+    for item in [None, None, np.eye(8)[ARMS_UP], None, np.full(8, np.nan), None]:
+        if item is not None:
+            avatar.update("gesture", item)
+        seen.append(avatar.step()[2].in_words()["gesture"])
+    assert seen == ["none", "none", "arms-up", "arms-up", "none", "none"]
+
+
+def test_the_block_follows_one_body_by_its_time_tags_and_flags_the_rest():
+    # Streams 0 and 1 of one user take turns. Both start half a second in.
+    poses, tags = np.repeat(np.tile([0.1, 0.2], 30), 75), []
+    for at in range(60):
+        values = {"stream": at % 2, "time": 0.5 + at // 2 / 60 + 1e-4, "lost": at == 20}
+        tags += [
+            gr.python_to_tag((at, pmt.intern(key), pmt.to_pmt(value), pmt.PMT_F))
+            for key, value in values.items()
+        ]
+    graph, fusion = gr.top_block(), xrpose.avatar_fusion()
+    sink, states = blocks.vector_sink_f(75), blocks.vector_sink_f(5)
+    graph.connect(blocks.vector_source_f(poses, vlen=75, tags=tags), fusion, sink)
+    graph.connect((fusion, 2), states)
+    graph.run()
+    lost = [pmt.to_bool(tag.value) for tag in sink.tags() if str(tag.key) == "lost"]
+    assert len(lost) == 60 and np.flatnonzero(lost).tolist() == [*range(30), 40]
+    np.testing.assert_allclose(sink.data()[30 * 75 :], 0.1)
+    bodies = [State(*row).in_words()["body"] for row in np.reshape(states.data(), (-1, 5))]
+    assert bodies == ["none" if flag else "suit" for flag in lost]
 
 
 def test_the_body_follows_the_suit_while_it_sends_and_the_gesture_in_between():
@@ -148,22 +226,61 @@ def test_sense_follows_an_unseen_person_and_both_hands(command, tmp_path):
     assert "simulated" in (tmp_path / "out" / "report.html").read_text()
     with open(tmp_path / "out" / "states.csv") as file:
         rows = list(csv.DictReader(file))
-    assert {row["gesture"] for row in rows} == set(GESTURES)
-    assert {row["left"] for row in rows} == {row["right"] for row in rows} == set(hands.GRASPS)
+    assert {row["gesture"] for row in rows} == {*GESTURES, "none"}
+    assert (
+        {row["left"] for row in rows} == {row["right"] for row in rows} == {*hands.GRASPS, "none"}
+    )
 
 
-def test_sense_replays_recorded_windows_after_a_suit_has_ended(command, tmp_path):
-    sweeps = SweepSimulator(Person.numbered(601))(perform("arms-up", np.arange(64) / 60))
-    np.save(tmp_path / "a.npy", sweeps[:160].reshape(8, 20, 50, 56))
+def test_sense_with_semg_alone_acts_out_nothing(command, tmp_path):
+    result = command("sense", *write_arm(tmp_path / "arm.csv", 4))
+    states, arrays, report = results(tmp_path)
+    assert result.returncode == 0 and "gesture" not in result.stdout
+    assert report["gesture_accuracy"] is None and np.ptp(arrays["poses"][:, :66], 0).max() < 1e-6
+    assert {*states["body"], *states["gesture"], *states["left"]} == {"none"}
+    # The first window ends after 0.3 s.
+    assert np.flatnonzero(states["right"] == "none").tolist() == list(range(18))
+    assert np.flatnonzero(arrays["lost"]).tolist() == list(range(18))
+
+
+@pytest.mark.parametrize(("sweeps", "seconds"), [(160, 3), (460, 1)])
+def test_sense_neither_loops_nor_cuts_a_recording_to_another(command, tmp_path, sweeps, seconds):
+    inputs = write_sweeps(tmp_path / "a.npy", sweeps), *write_arm(tmp_path / "arm.csv", seconds)
+    assert command("sense", *inputs).returncode == 0
+    states, arrays, _ = results(tmp_path)
+    time = states["time"].astype(float)
+    assert time[-1] == pytest.approx(3, abs=0.15)
+    for column, end in (("gesture", sweeps / 154), ("right", seconds)):
+        measured = time[states[column] != "none"]
+        assert measured[-1] == pytest.approx(end, abs=0.15) and np.diff(measured).max() < 0.02
+    assert set(states["gesture"]) == {"none", "arms-up"}
+    assert (arrays["lost"] == (states["gesture"] == "none")).all()
+
+
+def test_sense_flags_the_body_once_a_suit_has_ended(command, tmp_path):
     write_bvh(Track([generate()[:60]]), tmp_path / "suit.bvh")
-    assert command("sense", "a.npy", "--imu", "suit.bvh", "--duration", 3).returncode == 0
-    rows = (tmp_path / "out" / "states.csv").read_text().splitlines()
-    assert ",suit," in rows[30] and ",gesture,arms-up," in rows[170]
+    assert command("sense", "--imu", "suit.bvh", *write_arm(tmp_path / "a.csv", 2)).returncode == 0
+    states, arrays, _ = results(tmp_path)
+    assert set(states["body"][:60]) == {"suit"} and not arrays["lost"][:60].any()
+    assert {*states["body"][60:], *states["gesture"]} == {"none"} and arrays["lost"][60:].all()
 
 
-def test_sense_ends_though_a_live_suit_never_sends(command):
+def test_sense_simulates_beside_real_data_only_what_is_named_and_says_so(command, tmp_path):
+    result = command("sense", "arms-up", *write_arm(tmp_path / "arm.csv", 2))
+    states, *_ = results(tmp_path)
+    assert "sweeps are simulated" in result.stderr and set(states["left"]) == {"none"}
+    assert states["gesture"][-10] == "arms-up" and len(states["time"]) == pytest.approx(120, abs=3)
+
+
+def test_sense_repeats_a_lone_recording_on_request_and_says_so(command, tmp_path):
+    result = command("sense", write_sweeps(tmp_path / "a.npy", 160), "--duration", 3)
+    assert "--duration repeats it" in result.stderr
+    assert results(tmp_path)[0]["gesture"][170] == "arms-up"
+
+
+def test_sense_ends_and_fails_if_a_live_suit_never_sends(command):
     result = command("sense", "--imu", "mvn://127.0.0.1:0", "--duration", 1)
-    assert result.returncode == 0 and re.match(r"frames +\d\d\n", result.stdout)
+    assert result.returncode == 1 and "nothing was measured" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from xrpose.sensing.beams.simulator import SweepSimulator
 from xrpose.sensing.beams.sweeps import SWEEP_RATE
 
 ALL_GESTURES = "gestures"
+ROUTINES = (ALL_GESTURES, *GESTURES)
 
 
 class ppbp_simulator(Converter):
@@ -78,7 +79,7 @@ class ppbp_source(Hierarchy):
             self._player = Player(ports.SWEEP, played, SWEEP_RATE, realtime, seconds)
             self.connect(self._player, self)
             return
-        if source == ALL_GESTURES or source in GESTURES:
+        if source in ROUTINES:
             names = list(GESTURES) if source == ALL_GESTURES else [source] * 2
             self.routine = Routine(names, Person.numbered(person), seed)
             self.seconds = self.routine.frames / FRAME_RATE

@@ -21,6 +21,7 @@ class _Stream:
     items: deque[tuple[float, np.ndarray]] = field(default_factory=deque)
     latest: float = -math.inf
     reached: float = -1 / FRAME_RATE
+    shift: float = 0.0
     live: bool = True
     late: bool = False
     ended: bool = False
@@ -47,23 +48,33 @@ class Aligner:
     def open(self, name: str) -> None:
         self._streams[name] = _Stream(self._clock())
 
-    def close(self, name: str) -> None:
-        self._streams[name].ended = True
+    def close(self, name: str, last: np.ndarray | None = None) -> None:
+        """End a stream. The first frame that it does not cover gets the item `last`."""
+        stream = self._streams[name]
+        stream.ended = True
+        if last is not None:
+            stream.items.append((stream.frames / FRAME_RATE, last))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._streams
 
     def has_room(self, name: str) -> bool:
         stream = self._streams[name]
         return not stream.items or stream.reached < self._frames / FRAME_RATE + _LEAD
 
-    def add(self, name: str, times: Iterable[float], items: Iterable[np.ndarray | None]) -> None:
-        """Items with their times in seconds. None only says that the stream has come so far."""
+    def add(self, name: str, times: Iterable[float], items: Iterable[np.ndarray]) -> None:
+        """Items with their times in seconds."""
         stream = self._streams[name]
-        for at, item in zip(times, items, strict=True):
+        for stamp, item in zip(times, items, strict=True):
+            if all(each.ended or each.frames < self._frames for each in self._streams.values()):
+                # The streams that it lagged behind have ended, so it now sets the pace.
+                stream.shift = max(stream.shift, self._frames / FRAME_RATE - stamp)
+            at = stamp + stream.shift
             # Nothing new comes until just before its next item, so frames need not wait for that.
             period = at - stream.latest
             stream.latest = at
             stream.reached = at + (period - 1e-4 if period < _LONGEST_PERIOD else 0)
-            if item is not None:
-                stream.items.append((at, item))
+            stream.items.append((at, item))
         # Only a recording can outrun the clock.
         stream.live &= stream.latest < 1.01 * (self._clock() - stream.opened) + 0.1
 

@@ -1,6 +1,7 @@
 """One avatar from whatever is known: the suit's pose, the recognised gesture, and the grasps."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,86 +13,137 @@ from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
 from xrpose.sensing.beams.gestures import GESTURES, perform
 
 STREAMS = ("pose", "gesture", "left", "right")
-# For how many seconds each stream's last item counts.
-_FRESH = {"pose": 0.25, "gesture": 1.0, "left": 0.5, "right": 0.5}
-# The suit takes over within three frames, and lets go over a third of a second.
+UNMEASURED = "none"
+# For how many seconds a stream's last item counts, if the stream falls silent.
+_FRESH = {"pose": 2 / FRAME_RATE, "gesture": 1.0, "left": 0.5, "right": 0.5}
+# The suit's last pose is held for so many frames, so that a short gap does not move the body.
+_HOLD_FRAMES = 15
+# The suit takes over from a gesture within three frames, and lets go over a third of a second.
 _TAKE_OVER, _LET_GO = 0.34, 0.05
+_CURLS = np.vstack([hands.CURLS, hands.CURLS[GRASPS.index("rest")]])
 _LOOP_SECONDS = 20  # A whole number of strokes and of breaths.
 
 
 class State(NamedTuple):
-    """What drives the avatar. `suit` is its share of the body; the others are indices."""
+    """What drives the avatar. Whatever nothing measured is NaN.
 
-    suit: float
-    gesture: int
-    confidence: float
-    left: int
-    right: int
+    Attributes:
+        suit: its share of the body; the gesture has the rest.
+        gesture, left, right: indices in GESTURES and GRASPS.
+    """
+
+    suit: float = math.nan
+    gesture: float = math.nan
+    confidence: float = math.nan
+    left: float = math.nan
+    right: float = math.nan
 
     def in_words(self) -> dict[str, str]:
+        def word(names: Iterable[str], index: float) -> str:
+            return UNMEASURED if math.isnan(index) else list(names)[round(index)]
+
         return {
-            "body": "suit" if self.suit > 0.5 else "gesture",
-            "gesture": list(GESTURES)[int(self.gesture)],
-            "confidence": f"{self.confidence:.2f}",
-            "left": GRASPS[int(self.left)],
-            "right": GRASPS[int(self.right)],
+            "body": word(("gesture", "suit"), self.suit),
+            "gesture": word(GESTURES, self.gesture),
+            "confidence": "" if math.isnan(self.confidence) else f"{self.confidence:.2f}",
+            "left": word(GRASPS, self.left),
+            "right": word(GRASPS, self.right),
         }
 
 
 class _Choice:
-    """A steady decision from noisy probabilities, with weights that glide to it."""
+    """A steady decision from noisy probabilities, with weights that glide to it.
+
+    Attributes:
+        weights: one for each class, and a last one for having no decision.
+    """
 
     def __init__(self, count: int, evidence_seconds: float, glide_seconds: float) -> None:
-        self.index, self._idle = 0, np.eye(count)[0]
-        self.belief, self.weights = np.full(count, 1 / count), self._idle.copy()
+        self._index: int | None = None
+        self._belief, self.weights = np.zeros(count), np.eye(count + 1)[-1]
         self._rates = [
             -math.expm1(-1 / (FRAME_RATE * x)) for x in (evidence_seconds, glide_seconds)
         ]
 
+    @property
+    def index(self) -> float:
+        return math.nan if self._index is None else self._index
+
+    @property
+    def confidence(self) -> float:
+        return math.nan if self._index is None else self._belief[self._index]
+
     def step(self, probabilities: np.ndarray | None) -> None:
-        seen = self._idle if probabilities is None else probabilities
-        self.belief += self._rates[0] * (seen - self.belief)
-        if self.belief[leader := int(self.belief.argmax())] > self.belief[self.index] + 0.15:
-            self.index = leader
+        if probabilities is None:
+            self._index = None
+        elif self._index is None:
+            self._belief[:], self._index = probabilities, int(probabilities.argmax())
+        else:
+            self._belief += self._rates[0] * (probabilities - self._belief)
+            if self._belief.max() > self._belief[self._index] + 0.15:
+                self._index = int(self._belief.argmax())
         self.weights *= 1 - self._rates[1]
-        self.weights[self.index] += self._rates[1]
+        self.weights[-1 if self._index is None else self._index] += self._rates[1]
 
 
 class Avatar:
-    """Told each stream's items by `update`, it gives one frame for each call of `step`."""
+    """Told each stream's items by `update`, it gives one frame for each call of `step`.
+
+    A body that nothing measures stands still, and such a hand is open.
+    """
 
     def __init__(self) -> None:
         time = np.arange(_LOOP_SECONDS * FRAME_RATE) / FRAME_RATE
-        self._loops = np.stack([mannequin.grounded(perform(name, time)) for name in GESTURES], 1)
+        loops = [mannequin.grounded(perform(name, time)) for name in GESTURES]
+        self._loops = np.stack([*loops, np.broadcast_to(loops[0][0], loops[0].shape)], 1)
         self._gesture = _Choice(len(GESTURES), 0.3, 0.12)
         self._grasps = {side: _Choice(len(GRASPS), 0.06, 0.06) for side in STREAMS[2:]}
         self._latest: dict[str, tuple[int, np.ndarray]] = {}
+        self._failing: set[str] = set()
         self._frame, self._suit = 0, 0.0
 
     def update(self, stream: str, item: np.ndarray) -> None:
-        """A pose [75], gesture probabilities [8] or a hand's grasp probabilities [3]."""
+        """A pose [75], gesture probabilities [8] or a hand's grasp probabilities [3].
+
+        An item with NaN says that the stream measures nothing, until its next one.
+        """
         if np.isfinite(item).all():
             self._latest[stream] = self._frame, item
+            self._failing.discard(stream)
+        else:
+            self._failing.add(stream)
 
     def step(self) -> tuple[np.ndarray, np.ndarray, State]:
         """The next pose [75] and hands [10]."""
         self._gesture.step(self._fresh("gesture"))
         for side, grasp in self._grasps.items():
             grasp.step(self._fresh(side))
-        change = -_LET_GO if self._fresh("pose") is None else _TAKE_OVER if self._frame else 1
-        self._suit = min(max(self._suit + change, 0), 1)
-        curls = np.concatenate([grasp.weights @ hands.CURLS for grasp in self._grasps.values()])
+        share = self._step_suit()
+        curls = np.concatenate([grasp.weights @ _CURLS for grasp in self._grasps.values()])
         pose = self._body()
         if self._latest.keys() & self._grasps.keys():
             pose = hands.with_hands(pose, curls)
         self._frame += 1
-        choice, (left, right) = self._gesture, (grasp.index for grasp in self._grasps.values())
-        confidence = choice.belief[choice.index] * (self._fresh("gesture") is not None)
-        return pose, curls, State(self._suit, choice.index, confidence, left, right)
+        left, right = (grasp.index for grasp in self._grasps.values())
+        return pose, curls, State(share, self._gesture.index, self._gesture.confidence, left, right)
+
+    def _step_suit(self) -> float:
+        """Returns its share of the body, or NaN if what has the greater share is not measured."""
+        worn, gesturing = (self._fresh(stream) is not None for stream in ("pose", "gesture"))
+        if worn:
+            self._suit = min(self._suit + _TAKE_OVER, 1) if gesturing and self._frame else 1
+        elif self._age("pose") > _HOLD_FRAMES:
+            self._suit = max(self._suit - _LET_GO, 0)
+        return self._suit if (worn if self._suit > 0.5 else gesturing) else math.nan
+
+    def _age(self, stream: str) -> float:
+        """Of its last measurement, in frames."""
+        return self._frame - self._latest[stream][0] if stream in self._latest else math.inf
 
     def _fresh(self, stream: str) -> np.ndarray | None:
-        frame, item = self._latest.get(stream, (-math.inf, None))
-        return item if self._frame - frame <= _FRESH[stream] * FRAME_RATE else None
+        if stream in self._failing or self._age(stream) > _FRESH[stream] * FRAME_RATE:
+            return None
+        return self._latest[stream][1]
 
     def _body(self) -> np.ndarray:
         worn = self._latest.get("pose", (0, np.zeros(POSE_SIZE)))[1]

@@ -2,10 +2,11 @@
 
 import math
 import re
+import sys
 import threading
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gnuradio import xrpose
@@ -14,18 +15,27 @@ from gnuradio.xrpose import ports
 from gnuradio.xrpose.apps.flowgraph import Flowgraph
 from gnuradio.xrpose.base import Block
 from gnuradio.xrpose.gestures import HOP
+from gnuradio.xrpose.sweeps import ALL_GESTURES, ROUTINES
 from xrpose import InputError
 from xrpose.body.skeleton import FRAME_RATE
 from xrpose.body.track import Track
 from xrpose.formats.rows import write_csv
 from xrpose.inputs.live import is_live
-from xrpose.sensing.avatar import State
-from xrpose.sensing.beams.sweeps import WINDOW
+from xrpose.sensing.avatar import STREAMS, State
+from xrpose.sensing.beams.gestures import Routine
+from xrpose.sensing.beams.sweeps import SWEEP_RATE, WINDOW
+from xrpose.sensing.emg.features import WINDOW_SECONDS
 from xrpose.sensing.emg.grasp import SIMULATED
 from xrpose.series import Series
 
-_SETTINGS = ("input", "person", "gesture_model", "imu", "left", "right", "seed")
 _HANDS = ("left", "right")
+
+
+class _Recording(NamedTuple):
+    """An input that has a length of its own."""
+
+    name: str
+    seconds: float
 
 
 class _Keeper(Block):
@@ -34,7 +44,7 @@ class _Keeper(Block):
     def __init__(self, port: ports.Port, options: Namespace) -> None:
         super().__init__([port], [])
         self.track = Track(width=port[1], folder=options.out)
-        self.latest = np.zeros(port[1])
+        self.latest = np.full(port[1], np.nan)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         self.track.append(inputs[0])
@@ -42,51 +52,149 @@ class _Keeper(Block):
 
 
 class Sensing(Flowgraph):
-    """Sweeps to gestures, sEMG to grasps, perhaps a suit to poses, and all into one avatar."""
+    """Sweeps to gestures, sEMG to grasps, a suit to poses, and whichever there are to one avatar.
 
-    title = "by beam sweeps and sEMG"
+    Attributes:
+        input: what the sweeps are of; None if there are none.
+        subject: the input that names the run.
+        source: the sweeps' block, and `suit` the suit's; None where there is none.
+        notes: sentences on what was simulated, repeated, cut or not measured.
+    """
 
     def __init__(self, options: Namespace) -> None:
         super().__init__(options)
         self.live = bool(options.view or options.vmc or is_live(options.imu))
         self.fusion = xrpose.avatar_fusion(**({} if self.live else {"patience": math.inf}))
-        self.arms = self._recorded_arms()
-        lengths = [arm.seconds for arm, _ in self.arms.values()] + self._connect_suit()
-        # Recordings set the length, and failing them one pass of the sweeps' source does.
-        seconds = options.duration or max(lengths, default=0)
+        arms = {side: path for side in _HANDS if (path := getattr(options, side))}
+        real = [path for path in (options.imu, *arms.values()) if path and path != SIMULATED]
+        self.input = options.input or (None if real else ALL_GESTURES)
+        self.subject = self.input or real[0]
+        # Recordings of different lengths would drift apart, so only a lone one may repeat.
+        self._repeat = bool(options.duration) and len(real) + bool(self.input) == 1
+        self._recordings: list[_Recording] = []
+        self.source: Any = None
+        self.suit: Any = None
+        self.arms: dict[str, tuple[Any, Any]] = {}
+        self.notes: list[str] = []
+        self._connect_inputs(arms)
+        self._connect_outputs()
+        self._note_gaps()
+        used = {"beam sweeps": self.source, "sEMG": self.arms, "a suit": self.suit}
+        self.title = "by " + " and ".join(name for name, blocks in used.items() if blocks)
+
+    def settings(self) -> dict[str, object]:
+        """The options that had an effect."""
+        names = ["imu", *_HANDS]
+        if self.source:
+            names += ["gesture_model", *(() if self.source.run_length else ("person", "seed"))]
+        given = self.given(names) | {"grasp_model": " ".join(self.options.grasp_model) or None}
+        return {"input": self.subject} | {key: x for key, x in given.items() if x is not None}
+
+    def _connect_inputs(self, arms: dict[str, str]) -> None:
+        """Recordings come first, because they set how long the simulated inputs last."""
+        options, seconds = self.options, self.options.duration or 0
+        classifiers = self._grasp_classifiers(list(arms))
+        for side, path in arms.items():
+            if path != SIMULATED:
+                self._connect_arm(
+                    side, self._recorded_arm(path, classifiers[side]), classifiers[side]
+                )
+        if options.imu:
+            self._connect_suit()
+        elif options.calibrate or options.map:
+            raise InputError("--calibrate and --map are for a suit, and need --imu")
+        if self.input and self.input not in ROUTINES:
+            self._connect_sweeps(self._repeat, seconds)
+            self._recordings.append(_Recording(self.input, self.source.seconds))
+        endless = is_live(options.imu)
+        if not (seconds or endless):
+            seconds = max((each.seconds for each in self._recordings), default=0)
+        if self.input in ROUTINES:
+            self._connect_sweeps(bool(seconds) or endless, seconds)
+            seconds = seconds if seconds or endless else self.source.seconds
+            if not (arms or options.imu):  # The demo, in which the whole person is simulated.
+                classifiers = {side: xrpose.grasp_classifier(SIMULATED) for side in _HANDS}
+        for side, classifier in classifiers.items():
+            if side not in self.arms:
+                seed = options.seed ^ _HANDS.index(side)
+                source = xrpose.emg_source(
+                    SIMULATED,
+                    classifier.reader.rate,
+                    classifier.reader.setup.channels,
+                    seed=seed,
+                    realtime=self.live,
+                    seconds=seconds,
+                )
+                self._connect_arm(side, source, classifier)
+                self.notes.append(f"The {side} arm's sEMG is simulated.")
+
+    def _connect_sweeps(self, repeat: bool, seconds: float) -> None:
+        options = self.options
         self.source = source = xrpose.ppbp_source(
-            options.input, options.person, options.seed, bool(seconds), self.live, seconds
+            self.input, options.person, options.seed, repeat, self.live, seconds
         )
-        self.length = seconds or source.seconds
-        self.arms = self.arms or self._simulated_arms()
+        if source.seconds < WINDOW / SWEEP_RATE:
+            raise InputError(f"{self.input}: is shorter than one window of {WINDOW} sweeps")
         # Windows that were recorded apart are read apart.
         hop = WINDOW if source.run_length == WINDOW else HOP
         self.recognizer = xrpose.gesture_recognizer(options.gesture_model, hop)
         self.connect(source, self.recognizer, (self.fusion, 1))
-        for side, blocks in self.arms.items():
-            self.connect(*blocks, (self.fusion, 2 + _HANDS.index(side)))
-        self._connect_outputs()
+        if not source.run_length:
+            self.notes.append("The beam sweeps are simulated.")
+        elif self.recognizer.classifier.classifier.knows_simulated_room:
+            self.notes.append("The gesture model knows only the simulated room.")
 
-    def _connect_suit(self) -> list[float]:
-        """Returns its length in seconds, if it is a recording."""
-        options = self.options
-        if not options.imu:
-            if options.calibrate or options.map:
-                raise InputError("--calibrate and --map are for a suit, and need --imu")
-            return []
+    def _connect_suit(self) -> None:
+        options, seconds = self.options, self.options.duration or 0
         self.suit = xrpose.motion_source(
-            options.imu, 1, False, self.live, options.calibrate, options.map, options.duration or 0
+            options.imu, 1, self._repeat, self.live, options.calibrate, options.map, seconds
         )
         self.decoder = xrpose.pose_decoder(options.pose_model)
         self.connect(self.suit, self.decoder, self.fusion)
-        return [len(self.suit.motion) / FRAME_RATE] if self.suit.motion else []
+        if self.suit.motion:
+            self._recordings.append(_Recording(options.imu, len(self.suit.motion) / FRAME_RATE))
+
+    def _grasp_classifiers(self, sides: list[str]) -> dict[str, Any]:
+        options = self.options
+        if sides and not (options.grasp_model and options.rate):
+            raise InputError(
+                f"--{sides[0]} needs --grasp-model, from xrpose-train grasp, and --rate"
+            )
+        if len(options.grasp_model) > len(sides):
+            raise InputError("each --grasp-model needs a recording, --left or --right")
+        return {
+            side: xrpose.grasp_classifier(model, options.rate, options.pinch, options.fist)
+            for side, model in zip(sides, options.grasp_model * 2, strict=False)
+        }
+
+    def _recorded_arm(self, name: str, classifier: Any) -> Any:
+        path, select, *_ = [*re.split(r"@(\d+-\d+)$", name), ""]
+        reader = classifier.reader
+        source = xrpose.emg_source(
+            path,
+            reader.rate,
+            reader.setup.channels,
+            select,
+            repeat=self._repeat,
+            realtime=self.live,
+            seconds=self.options.duration or 0,
+            columns=reader.columns,
+        )
+        if source.seconds < reader.setup.length / reader.rate:
+            raise InputError(f"{path}: is shorter than one window, {WINDOW_SECONDS} s")
+        self._recordings.append(_Recording(name, source.seconds))
+        return source
+
+    def _connect_arm(self, side: str, source: Any, classifier: Any) -> None:
+        self.arms[side] = source, classifier
+        self.connect(source, classifier, (self.fusion, STREAMS.index(side)))
 
     def _connect_outputs(self) -> None:
         self.sink = xrpose.pose_sink(self.options.out)
         self.states, self.truth = (_Keeper(x, self.options) for x in (ports.STATE, ports.POSE))
         self.connect(self.fusion, self.sink)
         self.connect((self.fusion, 2), self.states)
-        truth = None if self.source.run_length else (self.source, 1)
+        truth = (self.source, 1) if self.source and not self.source.run_length else None
         if truth:
             self.connect(truth, self.truth)
         hands = (self.fusion, 1) if self.arms else None
@@ -94,76 +202,66 @@ class Sensing(Flowgraph):
             viewer.captions = {"sent": "simulated person", "received": "avatar"}
             viewer.figures = lambda: State(*self.states.latest).in_words()
 
-    def _recorded_arms(self) -> dict[str, tuple[Any, Any]]:
-        options, arms = self.options, {}
-        sides = [side for side in _HANDS if getattr(options, side)]
-        if sides and not (options.grasp_model and options.rate):
-            raise InputError(
-                f"--{sides[0]} needs --grasp-model, from xrpose-train grasp, and --rate"
-            )
-        if len(options.grasp_model) > len(sides):
-            raise InputError("each --grasp-model needs a recording, --left or --right")
-        for side, model in zip(sides, options.grasp_model * 2, strict=False):
-            classifier = xrpose.grasp_classifier(model, options.rate, options.pinch, options.fist)
-            path, select, *_ = [*re.split(r"@(\d+-\d+)$", getattr(options, side)), ""]
-            source = xrpose.emg_source(
-                path,
-                options.rate,
-                classifier.reader.setup.channels,
-                select,
-                repeat=bool(options.duration),
-                realtime=self.live,
-                seconds=options.duration or 0,
-                columns=classifier.reader.columns,
-            )
-            arms[side] = source, classifier
-        return arms
-
-    def _simulated_arms(self) -> dict[str, tuple[Any, Any]]:
-        """Only a simulated person gets them: beside real data they would be made-up results."""
-        if self.source.run_length or self.options.imu:
-            return {}
-        seeds = {side: self.options.seed ^ at for at, side in enumerate(_HANDS)}
-        return {
-            side: (
-                xrpose.emg_source(SIMULATED, seed=seed, realtime=self.live, seconds=self.length),
-                xrpose.grasp_classifier(SIMULATED),
-            )
-            for side, seed in seeds.items()
-        }
+    def _note_gaps(self) -> None:
+        if not (self.source or self.suit):
+            self.notes.append("Nothing measures the body, so it stands still.")
+        longest = max((each.seconds for each in self._recordings), default=0)
+        length = self.options.duration or (math.inf if is_live(self.options.imu) else longest)
+        for name, seconds in self._recordings:
+            if abs(seconds - length) < 1 / FRAME_RATE:
+                continue
+            if seconds > length:
+                fate = "--duration cuts it"
+            elif self._repeat:
+                fate = "--duration repeats it"
+            else:
+                fate = "measures nothing after that"
+            self.notes.append(f"{name} lasts {seconds:.1f} s, and {fate}.")
 
 
 def main(options: Namespace) -> int:
     graph = Sensing(options)
-    if is_live(options.imu):  # A live suit has no end of its own.
-        deadline = threading.Timer(graph.length + 1, graph.stop)
+    if is_live(options.imu) and options.duration:
+        # A suit counts its seconds from its first frame, so one that never sends would not end.
+        deadline = threading.Timer(options.duration + 1, lambda: graph.suit.frames or graph.stop())
         deadline.daemon = True
         deadline.start()
     graph.run_to_end()
-    results, states, routine = graph.sink.results, graph.states.track, graph.source.routine
+    status = _write_results(graph)
+    if not status and all(np.isnan(chunk).all() for chunk in graph.states.track.chunks()):
+        raise InputError(f"{graph.subject}: nothing was measured in any frame")
+    return status
+
+
+def _write_results(graph: Sensing) -> int:
+    results, states, truth = graph.sink.results, graph.states.track, graph.truth.track
     results.write()
     write_csv(results.folder / "states.csv", _rows(states))
-    plots = {name: Series() for name in ("gesture_accuracy", "confidence")}
-    for chunk in states.chunks():
-        _, gesture, confidence, *_ = chunk.T
-        plots["confidence"].append(confidence)
-        if routine:
-            frames = plots["gesture_accuracy"].count + np.arange(len(chunk))
-            plots["gesture_accuracy"].append(gesture == routine.labels(frames))
+    plots = _plots(states, graph.source.routine if graph.source else None)
     figures = {
         "realtime_factor": results.frames / FRAME_RATE / graph.seconds,
         **{name: series.mean for name, series in plots.items()},
     }
-    simulated = ["beam sweeps"] * (not graph.source.run_length)
-    simulated += ["sEMG signals"] * bool(graph.arms and not (options.left or options.right))
-    note = f"The {' and '.join(simulated)} are simulated." * bool(simulated)
-    given = graph.given(_SETTINGS) | {"grasp_model": " ".join(options.grasp_model) or None}
-    settings = {name: value for name, value in given.items() if value is not None}
-    return graph.publish(results, figures, settings, plots, note, graph.truth.track or None)
+    if note := " ".join(graph.notes):
+        print(f"xrpose: {note}", file=sys.stderr)
+    # The report would repeat a simulated person who ended before the other inputs.
+    sent = truth if truth and len(truth) > len(states) - FRAME_RATE else None
+    return graph.publish(results, figures, graph.settings(), plots, note, sent)
+
+
+def _plots(states: Track, routine: Routine | None) -> dict[str, Series]:
+    """A frame without a gesture counts as wrong, and has no confidence."""
+    accuracy, confidence = Series(), Series()
+    for chunk in states.chunks():
+        _, gestures, confidences, *_ = chunk.T
+        confidence.append(confidences)
+        if routine:
+            accuracy.append(gestures == routine.labels(accuracy.count + np.arange(len(chunk))))
+    return {"gesture_accuracy": accuracy, "confidence": confidence}
 
 
 def _rows(states: Track) -> Iterator[list[object]]:
-    yield ["time", *State(0, 0, 0, 0, 0).in_words()]
+    yield ["time", *State().in_words()]
     rows = (row for chunk in states.chunks() for row in chunk.tolist())
     for frame, row in enumerate(rows):
         yield [round(frame / FRAME_RATE, 4), *State(*row).in_words().values()]

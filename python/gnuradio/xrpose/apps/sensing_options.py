@@ -11,9 +11,9 @@ def add_sense(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
         nargs="?",
-        default="gestures",
-        help="gestures (the default: all eight in turn), one such as arms-up, motion as for run, "
-        "or recorded sweeps (.npy, .pth, .f32)",
+        help="recorded sweeps (.npy, .pth, .f32), or what to simulate sweeps of: gestures (all "
+        "eight in turn), one such as arms-up, or motion as for run. The default is gestures, "
+        "or no sweeps beside real sEMG or a suit",
     )
     parser.add_argument(
         "--person",
