@@ -86,8 +86,8 @@ def test_a_real_envelopes_grip_lasts_for_ten_minutes(data, tmp_path):
     end = start + np.flatnonzero(test.labels[start:] != "2")[0]
     grip = test.samples[start + 300 : end - 300]
     held = np.pad(grip, [(0, 600 * rate), (0, 0)], "reflect")
-    samples = np.vstack([test.samples[: start + 300], held]) + 3000
-    assert accuracy(tmp_path / "m.onnx", samples, np.full(len(samples), "2")) > 0.95
+    samples = np.vstack([test.samples[start - rate : start + 300], held]) + 3000
+    assert accuracy(tmp_path / "m.onnx", samples, np.full(len(samples), "2")) > 0.99
 
 
 def test_on_real_envelopes_the_default_beats_lda(data, tmp_path):

@@ -145,4 +145,4 @@ class GraspReader:
             features[rows] = self._filler.fill(features[rows], missing)
         [found] = self._model.run(["probabilities"], {"features": features.astype(np.float32)})
         # Raw sEMG is never silent, but an envelope sensor may give a flat zero at rest.
-        return found @ self._to_labels, ~dead.all(axis=1) | self.setup.envelope
+        return found @ self._to_labels, np.logical_or(~dead.all(axis=1), self.setup.envelope)
