@@ -98,17 +98,23 @@ def test_a_live_stream_with_a_slow_clock_does_not_delay_the_others_without_end()
     assert len(delays) == 600 and max(delays) <= 13 and max(delays[200:]) == 0
 
 
-def test_a_late_stream_loses_nothing_when_the_others_end():
-    now, frames = [0.0], []
-    aligner = Aligner(0.2, lambda: now[0])
-    aligner.open("suit"), aligner.open("other")
+@pytest.mark.parametrize("batch", [1, 8])
+def test_a_suit_that_starts_late_loses_nothing_before_or_after_the_others_end(batch):
+    clock, poses = [0.0], []
+    aligner = Aligner(0.2, lambda: clock[0])
+    for name in ("suit", "other"):
+        aligner.open(name)
     for tick in range(300):
-        now[0] = tick / 60
-        aligner.add("other", now, [tick]) if tick < 180 else aligner.close("other")
+        clock[0] = tick / 60
         if tick >= 120:
             aligner.add("suit", [(tick - 120) / 60], [tick])
-        frames += drain(aligner)
-    assert [frame["suit"] for frame in frames[180:]] == list(range(180, 300))
+        if tick == 200:
+            aligner.close("other")
+        elif tick < 200 and tick % batch == 0:
+            aligner.add("other", clock, [tick])
+        poses += [frame.get("suit") for frame in drain(aligner)]
+    assert poses[140:190] == list(range(poses[140], poses[140] + 50))
+    assert poses[-90:] == list(range(210, 300))
 
 
 def test_without_sweeps_a_suit_that_stops_leaves_a_still_body_and_no_reading():

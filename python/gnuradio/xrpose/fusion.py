@@ -20,7 +20,8 @@ from xrpose.sensing.avatar import STREAMS, Avatar, State
 
 _INPUTS = ports.POSE, ports.GESTURE, ports.GRASP, ports.GRASP
 _OUTPUTS = ports.POSE, ports.HANDS, ports.STATE
-_WAIT_SECONDS = 0.05
+# Long, because a source that gives nothing is put to sleep for a quarter of a second.
+_WAIT_SECONDS = 1.0
 
 
 class avatar_fusion(Hierarchy):
@@ -55,8 +56,9 @@ class _Output(Block):
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         with self.changed:
-            if not (self.aligner.due() or self.aligner.finished):
-                self.changed.wait(_WAIT_SECONDS)
+            self.changed.wait_for(
+                lambda: self.aligner.due() or self.aligner.finished, _WAIT_SECONDS
+            )
             if self.aligner.finished:
                 return WORK_DONE
             frames = [self.aligner.take() for _ in range(min(self.aligner.due(), len(outputs[0])))]

@@ -51,7 +51,7 @@ class Aligner:
     def close(self, name: str, last: np.ndarray | None = None) -> None:
         """End a stream. The first frame that it does not cover gets the item `last`."""
         stream = self._streams[name]
-        stream.ended = True
+        stream.ended, stream.late = True, False
         if last is not None:
             stream.items.append((stream.frames / FRAME_RATE, last))
 
@@ -97,8 +97,13 @@ class Aligner:
     def take(self) -> list[tuple[str, np.ndarray]]:
         """The next frame's items, each with its stream's name."""
         taken, now = [], self._frames / FRAME_RATE + 1e-6
+        further = self.due() - 1
         for name, stream in self._streams.items():
             while stream.items and stream.items[0][0] <= now:
+                # Frames come in batches, over which a late stream's overdue items are spread.
+                overdue = stream.late and stream.items[0][0] < now - 1 / FRAME_RATE
+                if overdue and len(stream.items) <= further:
+                    break
                 taken.append((name, stream.items.popleft()[1]))
         self._frames += 1
         return taken
