@@ -31,7 +31,9 @@ def save_checked(
         item.ClearField("metadata_props")
         item.ClearField("doc_string")
     labels = {**metadata, "format": FORMAT_VERSION}
-    onnx.helper.set_model_props(proto, {METADATA_PREFIX + k: printable(str(v)) for k, v in labels.items()})
+    onnx.helper.set_model_props(
+        proto, {METADATA_PREFIX + k: printable(str(v)) for k, v in labels.items()}
+    )
     with replacing(path) as partial:
         onnx.save(proto, partial, format="protobuf")
         model = Model(partial)

@@ -28,7 +28,7 @@ class pose_decoder(Block):
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         [frames] = inputs
-        senders, lost = (tag.read(self, len(frames)) for tag in (self._senders, self._lost))
+        senders, lost = self._senders.read(self, len(frames)), self._lost.read(self, len(frames))
         outputs[0][:] = self.decoder(frames, senders, lost)
         tags.write(self, blind=self._blind(np.isnan(frames).all(axis=1).tolist()))
 
@@ -48,7 +48,8 @@ class CaptureSink(Block):
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         [poses] = inputs
-        senders, numbers = (tag.read(self, len(poses)) for tag in (self._senders, self._numbers))
+        senders = self._senders.read(self, len(poses))
+        numbers = self._numbers.read(self, len(poses))
         stamps, times = dict(tags.find(self, len(poses), "time")), []
         for row, (sender, number) in enumerate(zip(senders, numbers, strict=True)):
             times.append(
@@ -70,11 +71,9 @@ class RowSink(Block):
     def __init__(self, capture: Capture, kind: str, port: ports.Port = ports.POSE) -> None:
         super().__init__([port], [])
         self._capture, self._kind, self._senders = capture, kind, tags.Senders()
-        self.latest: np.ndarray | None = None
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         self._capture.keep(self._kind, inputs[0], self._senders.read(self, len(inputs[0])))
-        self.latest = inputs[0][-1].copy()
 
 
 class pose_sink(CaptureSink):

@@ -105,7 +105,7 @@ class motion_source(Block):
             room = min(room, self._pacer.wait(self._sent))
         items = list(itertools.takewhile(bool, itertools.islice(self._items, room)))
         places = range(self._sent, self._sent + len(items))
-        labels = {
+        labels: dict[str, list[Any]] = {
             "user": [self._first_user + place % self._users for place in places],
             "frame": [place // self._users for place in places],
             "lost": [False] * len(items),

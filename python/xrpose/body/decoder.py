@@ -143,7 +143,7 @@ class PoseDecoder:
 
 
 def _tells_nothing(frames: np.ndarray, groups: _Groups, lost: Sequence[bool]) -> np.ndarray:
-    idle = ~frame.present(frames).any(axis=1)
+    idle = np.logical_not(frame.present(frames).any(axis=1))
     if any(lost):
         before = np.empty_like(frames)
         for person, rows in groups:

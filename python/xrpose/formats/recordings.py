@@ -125,7 +125,7 @@ class RecordingWriter:
         if self._integers:
             parts = np.rint(parts.clip(-1, 1) * 32767).astype("<i2")
         with naming(self.path):
-            self._file.write(parts)
+            self._file.write(parts.data)
 
     def close(self) -> None:
         with naming(self.path):

@@ -94,10 +94,14 @@ def _write_report(
     from xrpose.formats.smpl import load_skin
     from xrpose.report.pictures import write_gif
     from xrpose.report.run import write_report_page
+    from xrpose.report.states import read_states, state_strips, write_states
 
     write_text(folder / "report.json", json.dumps(report, indent=2) + "\n")
     smpl = about["smpl"] if about["smpl"] and Path(about["smpl"]).exists() else None
-    write_report_page(folder / "report.html", report, about, people, load_skin(smpl))
+    if states := read_states(capture):
+        write_states(states, folder / "states.csv")
+    strips = state_strips(states) if states else []
+    write_report_page(folder / "report.html", report, about, people, load_skin(smpl), strips)
     if rows := report.get("test_pattern"):
         from xrpose.report.curves import write_pattern
 

@@ -22,6 +22,11 @@ def element(tag: str, text: object, kind: str = "") -> Markup:
     return Markup(f"<{tag}{attribute}>{inside}</{tag}>")
 
 
+def swatch(colour: str) -> Markup:
+    """A dot of a CSS colour."""
+    return Markup(f'<i class="swatch" style="background: {colour}"></i>')
+
+
 def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
     lines = ["".join(element("th", cell) for cell in header)] if header else []
     lines += ["".join(element("td", cell) for cell in row) for row in rows]

@@ -36,7 +36,7 @@ class Person:
     def read(cls, capture: Capture, sender: Sender) -> "Person":
         timing, received = capture.timing(sender), capture.track(sender, "received")
         assert received is not None
-        timing, errors, sent = timing[: len(received)], {}, None
+        timing, errors, sent = timing[: len(received)], {}, capture.track(sender, "sent")
         for name, kind in REFERENCES.items():
             reference = capture.track(sender, kind)
             if reference and np.isfinite(reference[:1]).all():

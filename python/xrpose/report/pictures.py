@@ -36,7 +36,9 @@ def write_gif(path: StrPath, person: Person) -> None:
         frames[person.lost[:count:_GIF_STRIDE].argmin()],
         frames[person.lost[:count:_GIF_STRIDE].argmax()],
     )
-    palette = Image.fromarray(np.vstack(extremes)).quantize(64, Image.Quantize.MAXCOVERAGE)
+    palette = Image.fromarray(np.vstack([np.asarray(each) for each in extremes])).quantize(
+        64, Image.Quantize.MAXCOVERAGE
+    )
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     with replacing(path) as partial:
         duration = 1000 * _GIF_STRIDE // FRAME_RATE

@@ -64,8 +64,8 @@ class Player:
             f'<span id="clock"></span></div>{element("p", legend, "legend")}</div>'
         )
 
-    def plots(self) -> list[str]:
-        """The plots, and the script that draws them and the stage."""
+    def plots(self, strips: Sequence[str]) -> list[str]:
+        """The plots under `strips`, and the script that draws them and the stage."""
         plots = {
             name: [
                 {**plot_data(person.errors[name]), "colour": css_colour(person.sender.colour)}
@@ -100,6 +100,7 @@ class Player:
             "yaw": render.YAW_DEG,
             "pitch": render.PITCH_DEG,
         }
+        figures = [*strips, *figures]
         legend = "Red shading marks lost frames."
         if self._changes:
             legend += " A dashed line marks a change of setting."

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from xrpose.body.skin import Skin
+from xrpose.imu.gaps import describe_shares
 from xrpose.report import wording
-from xrpose.report.page import Markup, element, table, write_page
+from xrpose.report.page import Markup, element, swatch, table, write_page
 from xrpose.report.people import REFERENCES, Person
 from xrpose.report.player import Player, css_colour
 from xrpose.report.wording import in_words
@@ -18,6 +19,7 @@ def write_report_page(
     about: Mapping[str, Any],
     people: Sequence[Person],
     skin: Skin,
+    strips: Sequence[str],
 ) -> None:
     """`about` is what the run said of itself, and `report` what `report.json` holds."""
     parts: list[str] = [element("p", report["verdict"], f"verdict {wording.grade(report)}")]
@@ -31,7 +33,7 @@ def write_report_page(
         )
         parts += _people(report, people)
         parts += [element("h2", "Everyone together"), figures] if len(people) > 1 else []
-        parts += player.plots()
+        parts += player.plots(strips)
     else:
         parts.append(figures)
     if "counts" in report:
@@ -53,10 +55,9 @@ def _people(report: Mapping[str, Any], people: Sequence[Person]) -> list[str]:
     errors = [name for name in REFERENCES if name in report]
     rows, sensors = [], []
     for person, row in zip(people, report["people"], strict=True):
-        swatch = f'<i class="swatch" style="background: {css_colour(person.sender.colour)}"></i>'
         rows.append(
             [
-                Markup(swatch + element("span", row["name"])),
+                Markup(swatch(css_colour(person.sender.colour)) + element("span", row["name"])),
                 f"{row['start_s']:.1f} to {row['end_s']:.1f} s",
                 f"{row['frames']:,}",
                 f"{row['frames_lost']:,} ({wording.share(row['frames_lost'], row['frames'])})",
@@ -64,8 +65,8 @@ def _people(report: Mapping[str, Any], people: Sequence[Person]) -> list[str]:
             ]
         )
         if "sensors_missing" in row:
-            text = wording.sensors_in_words(row["sensors_missing"])
-            sensors.append(element("p", f"{row['name'].capitalize()}: {text}"))
+            text = describe_shares(row["sensors_missing"])
+            sensors.append(element("p", f"{row['name'].capitalize()}: {text}."))
     header = ["person", "time", "frames", "lost", *(wording.FIGURES[name][0] for name in errors)]
     parts: list[str] = [element("h2", "Each person"), table(rows, header)] if len(rows) > 1 else []
     return parts + ([element("h2", "Sensors"), *sensors] if sensors else [])

@@ -103,11 +103,11 @@ def verdict(report: Mapping[str, Any]) -> str:
             return f"The test pattern was received, at a bit error rate of {report['ber']:.2g}."
         return "Nothing was received."
     if not lost:
-        return f"All {frames:,} frames arrived: 0% lost."
+        return f"The motion is complete: 0% of its {frames:,} frames were lost."
     opening = {
-        "good": "Nearly everything arrived",
+        "good": "The motion is nearly complete",
         "partly": "The motion has gaps",
-        "bad": "Much of the motion is missing" if lost < frames else "No frame arrived",
+        "bad": f"{'Much' if lost < frames else 'All'} of the motion is missing",
     }[grade(report)]
     text = f"{opening}: {lost:,} of {frames:,} frames were lost ({share(lost, frames)})."
     if len(people) > 1:
@@ -127,12 +127,6 @@ def silences(report: Mapping[str, Any]) -> list[str]:
         if person["last_measured_s"] is not None
         and person["end_s"] - (since := person["last_measured_s"] + 1 / FRAME_RATE) > 0.25
     ]
-
-
-def sensors_in_words(missing: Mapping[str, float]) -> str:
-    """Which sensors were found, and the share of each that is missing."""
-    parts = [f"{name.replace('_', ' ')} {share:.1%}" for name, share in missing.items()]
-    return f"{len(missing)} sensors were found. Missing readings: {', '.join(parts)}."
 
 
 def print_report(report: Mapping[str, Any], folder: Path) -> None:

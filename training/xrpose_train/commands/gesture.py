@@ -28,7 +28,8 @@ def main(options: Namespace) -> None:
     with training_run(options, data.sweeps[::16, 0].numpy()) as run:
         network, results = trial.train(data, run)
         examples = [{"windows": trial.fed(data.sweeps[:: len(data.sweeps) // 4][:4])}]
-        stamps = {"kind": "gesture", **provenance(options, data.source, int(results["steps"]))}
+        stamps: dict[str, object] = {"kind": "gesture", "unit": data.unit}
+        stamps |= provenance(options, data.source, int(results["steps"]))
         export(network, examples, ["logits"], options.out, stamps, half=True)
         right = np.mean((results["predicted"] == data.gestures)[data.last_session])
         tqdm.write(f"wrote {options.out}; {right:.1%} right on the held-out last session")

@@ -5,22 +5,23 @@ import re
 import sys
 import threading
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from gnuradio import xrpose
 
 from gnuradio.xrpose import ports
-from gnuradio.xrpose.apps.flowgraph import Flowgraph
-from gnuradio.xrpose.base import Block
+from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.gestures import HOP
+from gnuradio.xrpose.poses import RowSink
 from gnuradio.xrpose.sweeps import ALL_GESTURES, ROUTINES
 from xrpose import InputError
 from xrpose.body.skeleton import FRAME_RATE
-from xrpose.body.track import Track
-from xrpose.formats.rows import write_csv
+from xrpose.formats.capture import Capture
 from xrpose.inputs.live import is_live
+from xrpose.report.states import STATES
+from xrpose.senders import Sender
 from xrpose.sensing.avatar import STREAMS, State
 from xrpose.sensing.beams.gestures import Routine
 from xrpose.sensing.beams.sweeps import SWEEP_RATE, WINDOW
@@ -38,31 +39,40 @@ class _Recording(NamedTuple):
     seconds: float
 
 
-class _Keeper(Block):
-    """Keeps a stream on disk."""
+class _StateSink(RowSink):
+    """Keeps the states, and follows how often the gesture is `routine`'s."""
 
-    def __init__(self, port: ports.Port, options: Namespace) -> None:
-        super().__init__([port], [])
-        self.track = Track(width=port[1], folder=options.out)
-        self.latest = np.full(port[1], np.nan)
+    def __init__(self, capture: Capture, routine: Routine | None) -> None:
+        super().__init__(capture, STATES, ports.STATE)
+        self._routine, self.latest, self.measured = routine, State(), False
+        self.accuracy, self.confidence = Series(), Series()
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        self.track.append(inputs[0])
-        self.latest = inputs[0][-1].copy()
+        super().process(inputs, outputs)
+        [states] = inputs
+        self.latest = State(*states[-1].tolist())
+        self.measured = self.measured or not np.isnan(states).all()
+        _, gestures, confidences, *_ = states.T
+        self.confidence.append(confidences.tolist())
+        if self._routine:  # A frame without a gesture counts as wrong.
+            frames = self.accuracy.count + np.arange(len(states))
+            self.accuracy.append((gestures == self._routine.labels(frames)).tolist())
 
 
-class Sensing(Flowgraph):
+class Sensing(ReportingFlowgraph):
     """Sweeps to gestures, sEMG to grasps, a suit to poses, and whichever there are to one avatar.
 
     Attributes:
         input: what the sweeps are of; None if there are none.
         subject: the input that names the run.
         source: the sweeps' block, and `suit` the suit's; None where there is none.
-        notes: sentences on what was simulated, repeated, cut or not measured.
     """
 
+    captions: Mapping[str, str] = {"sent": "simulated person", "received": "avatar"}
+
     def __init__(self, options: Namespace) -> None:
-        super().__init__(options)
+        inputs = [options.input, options.imu, options.left, options.right]
+        super().__init__(options, other_files=["states.csv"], inputs=inputs)
         self.live = bool(options.view or options.vmc or is_live(options.imu))
         self.fusion = xrpose.avatar_fusion(**({} if self.live else {"patience": math.inf}))
         arms = {side: path for side in _HANDS if (path := getattr(options, side))}
@@ -75,12 +85,31 @@ class Sensing(Flowgraph):
         self.source: Any = None
         self.suit: Any = None
         self.arms: dict[str, tuple[Any, Any]] = {}
-        self.notes: list[str] = []
+        self._notes: list[str] = []
         self._connect_inputs(arms)
         self._connect_outputs()
         self._note_gaps()
+
+    def title(self) -> str:
         used = {"beam sweeps": self.source, "sEMG": self.arms, "a suit": self.suit}
-        self.title = "by " + " and ".join(name for name, blocks in used.items() if blocks)
+        means = " and ".join(name for name, blocks in used.items() if blocks)
+        return f"{short_names([self.subject])} by {means}"
+
+    def notes(self) -> list[str]:
+        return self._notes
+
+    def plots(self) -> Mapping[str, Series]:
+        return {"gesture_accuracy": self.states.accuracy, "confidence": self.states.confidence}
+
+    def figures(self) -> dict[str, Any]:
+        means = {name: series.mean for name, series in self.plots().items()}
+        return {"realtime_factor": self.capture.frames / FRAME_RATE / self.seconds, **means}
+
+    def live_figures(self) -> dict[str, str]:
+        return self.states.latest.in_words()
+
+    def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
+        return {Sender(): self.suit.inputs[0].missing_shares} if self.suit else {}
 
     def settings(self) -> dict[str, object]:
         """The options that had an effect."""
@@ -126,7 +155,7 @@ class Sensing(Flowgraph):
                     seconds=seconds,
                 )
                 self._connect_arm(side, source, classifier)
-                self.notes.append(f"The {side} arm's sEMG is simulated.")
+                self._notes.append(f"The {side} arm's sEMG is simulated.")
 
     def _connect_sweeps(self, repeat: bool, seconds: float) -> None:
         options = self.options
@@ -140,9 +169,9 @@ class Sensing(Flowgraph):
         self.recognizer = xrpose.gesture_recognizer(options.gesture_model, hop)
         self.connect(source, self.recognizer, (self.fusion, 1))
         if not source.run_length:
-            self.notes.append("The beam sweeps are simulated.")
+            self._notes.append("The beam sweeps are simulated.")
         elif self.recognizer.classifier.classifier.knows_simulated_room:
-            self.notes.append("The gesture model knows only the simulated room.")
+            self._notes.append("The gesture model knows only the simulated room.")
 
     def _connect_suit(self) -> None:
         options, seconds = self.options, self.options.duration or 0
@@ -190,21 +219,19 @@ class Sensing(Flowgraph):
         self.connect(source, classifier, (self.fusion, STREAMS.index(side)))
 
     def _connect_outputs(self) -> None:
-        self.sink = xrpose.pose_sink(self.options.out)
-        self.states, self.truth = (_Keeper(x, self.options) for x in (ports.STATE, ports.POSE))
+        self.states = _StateSink(self.capture, self.source.routine if self.source else None)
         self.connect(self.fusion, self.sink)
         self.connect((self.fusion, 2), self.states)
         truth = (self.source, 1) if self.source and not self.source.run_length else None
         if truth:
+            self.truth = RowSink(self.capture, "sent")
             self.connect(truth, self.truth)
         hands = (self.fusion, 1) if self.arms else None
-        if viewer := self.connect_avatars(self.fusion, truth, hands, self.source):
-            viewer.captions = {"sent": "simulated person", "received": "avatar"}
-            viewer.figures = lambda: State(*self.states.latest).in_words()
+        self.connect_avatars(self.fusion, truth, hands, self.source)
 
     def _note_gaps(self) -> None:
         if not (self.source or self.suit):
-            self.notes.append("Nothing measures the body, so it stands still.")
+            self._notes.append("Nothing measures the body, so it stands still.")
         longest = max((each.seconds for each in self._recordings), default=0)
         length = self.options.duration or (math.inf if is_live(self.options.imu) else longest)
         for name, seconds in self._recordings:
@@ -216,7 +243,7 @@ class Sensing(Flowgraph):
                 fate = "--duration repeats it"
             else:
                 fate = "measures nothing after that"
-            self.notes.append(f"{name} lasts {seconds:.1f} s, and {fate}.")
+            self._notes.append(f"{name} lasts {seconds:.1f} s, and {fate}.")
 
 
 def main(options: Namespace) -> int:
@@ -226,42 +253,9 @@ def main(options: Namespace) -> int:
         deadline = threading.Timer(options.duration + 1, lambda: graph.suit.frames or graph.stop())
         deadline.daemon = True
         deadline.start()
-    graph.run_to_end()
-    status = _write_results(graph)
-    if not status and all(np.isnan(chunk).all() for chunk in graph.states.track.chunks()):
+    if graph.notes():
+        print("xrpose:", *graph.notes(), file=sys.stderr)
+    status = graph.run_and_report()
+    if not (status or graph.states.measured):
         raise InputError(f"{graph.subject}: nothing was measured in any frame")
     return status
-
-
-def _write_results(graph: Sensing) -> int:
-    results, states, truth = graph.sink.results, graph.states.track, graph.truth.track
-    results.write()
-    write_csv(results.folder / "states.csv", _rows(states))
-    plots = _plots(states, graph.source.routine if graph.source else None)
-    figures = {
-        "realtime_factor": results.frames / FRAME_RATE / graph.seconds,
-        **{name: series.mean for name, series in plots.items()},
-    }
-    if note := " ".join(graph.notes):
-        print(f"xrpose: {note}", file=sys.stderr)
-    # The report would repeat a simulated person who ended before the other inputs.
-    sent = truth if truth and len(truth) > len(states) - FRAME_RATE else None
-    return graph.publish(results, figures, graph.settings(), plots, note, sent)
-
-
-def _plots(states: Track, routine: Routine | None) -> dict[str, Series]:
-    """A frame without a gesture counts as wrong, and has no confidence."""
-    accuracy, confidence = Series(), Series()
-    for chunk in states.chunks():
-        _, gestures, confidences, *_ = chunk.T
-        confidence.append(confidences)
-        if routine:
-            accuracy.append(gestures == routine.labels(accuracy.count + np.arange(len(chunk))))
-    return {"gesture_accuracy": accuracy, "confidence": confidence}
-
-
-def _rows(states: Track) -> Iterator[list[object]]:
-    yield ["time", *State().in_words()]
-    rows = (row for chunk in states.chunks() for row in chunk.tolist())
-    for frame, row in enumerate(rows):
-        yield [round(frame / FRAME_RATE, 4), *State(*row).in_words().values()]
