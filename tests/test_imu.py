@@ -3,10 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from xrpose import InputError
+from xrpose.body import skeleton
 from xrpose.body.decoder import PoseDecoder
-from xrpose.body.generated import generate
+from xrpose.body.generated import ROUTINES, generate
 from xrpose.body.skeleton import JOINT, angle_errors
-from xrpose.imu import frame
+from xrpose.body.track import CHUNK_FRAMES, Track
+from xrpose.imu import frame, gaps
+from xrpose.imu.anatomy import BodyCheck
 from xrpose.imu.quantizer import FULL_SCALE, Quantizer
 from xrpose.imu.virtual import virtual_imus
 from xrpose.inputs.motion import load_poses
@@ -99,3 +103,75 @@ def test_a_series_keeps_its_mean_in_bounded_memory(sizes):
     assert len(series.means()) <= 1024
     if sizes[0]:
         assert series.means()[0] == pytest.approx(np.nanmean(values[: series.frames_per_bin]))
+
+
+def steady_turn(count):
+    """Every sensor turns by 3° a frame, and its acceleration grows evenly."""
+    steps = np.arange(count)[:, None, None] * np.ones((17, 1))
+    return frame.join(skeleton.to_matrices(steps * np.radians([0, 3, 0])), steps * [0.01, 0, 0])
+
+
+@given(st.integers(CHUNK_FRAMES - 17, CHUNK_FRAMES + 2), st.integers(1, 18))
+def test_a_short_gap_in_a_steady_turn_is_filled_exactly_even_across_chunks(start, length):
+    truth = steady_turn(CHUNK_FRAMES + 40)
+    frames = truth.copy()
+    frames[start : start + length, frame.SENSOR_OF_VALUE == 5] = np.nan
+    bridged = np.vstack(list(gaps.bridge_recording(Track([frames], frame.FRAME_SIZE))))
+    np.testing.assert_allclose(bridged, truth if length <= 15 else frames, atol=1e-4)
+
+
+def test_a_sensor_that_starts_just_late_takes_its_first_reading():
+    frames = steady_turn(30)
+    frames[:2, :9] = frames[-7:, :9] = frames[:, 9:18] = np.nan
+    bridged = gaps.bridge(frames)
+    np.testing.assert_allclose(bridged[:2, :9], frames[[2, 2], :9], atol=1e-6)
+    assert frame.present(bridged).sum(axis=0)[:3].tolist() == [23, 0, 30]
+
+
+def test_live_gaps_are_held_briefly_but_a_silent_suit_stays_empty():
+    frames = steady_turn(20)
+    frames[5:15, frame.SENSOR_OF_VALUE == 0] = frames[17] = np.nan
+    held = np.array(list(map(gaps.Hold(), frames)))
+    np.testing.assert_array_equal(held[5:11, :9], frames[[4] * 6, :9])
+    np.testing.assert_array_equal(held[11:], frames[11:])
+
+
+def check_body(orientations):
+    check = BodyCheck("suit")
+    for part in np.array_split(frame.join(orientations, orientations[..., 0]), 7):
+        check.add(part)
+    check.require_possible()
+
+
+def worn_badly(poses, seed):
+    errors = np.radians(np.random.default_rng(seed).normal(0, 6, (17, 3)))
+    return frame.split(virtual_imus(poses))[0] @ skeleton.to_matrices(errors)
+
+
+@pytest.mark.parametrize("clip", [*ROUTINES, "13_29", "49_02", "daz_10_02", "daz_13_39"])
+def test_real_motion_is_possible_until_the_head_is_on_backwards(clip, request):
+    source = (
+        clip if clip in ROUTINES else request.getfixturevalue("data") / f"mocap/samples/{clip}.bvh"
+    )
+    poses = load_poses(source)[:]
+    for seed in range(5):
+        check_body(orientations := worn_badly(poses, seed))
+    orientations[:, 0] = orientations[:, 0] @ np.diag([-1, 1, -1])
+    with pytest.raises(InputError, match="the neck is turned"):
+        check_body(orientations)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "joint"),
+    [
+        ("left_thigh", "left_shin", "left knee"),
+        ("right_upper_arm", "right_forearm", "right elbow"),
+        ("left_forearm", "right_forearm", ""),
+    ],
+)
+def test_a_swap_is_named_with_its_joint(data, one, other, joint):
+    orientations = worn_badly(load_poses(data / "mocap/samples/13_29.bvh")[:], 0)
+    pair = [frame.SENSORS.index(one), frame.SENSORS.index(other)]
+    orientations[:, pair] = orientations[:, pair[::-1]]
+    with pytest.raises(InputError, match=f"the {joint}.*; {one} and {other} are probably swapped"):
+        check_body(orientations)

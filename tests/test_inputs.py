@@ -1,6 +1,7 @@
 import json
 import pickle
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from xrpose.body.track import Track
 from xrpose.formats.pose_files import write_amass, write_bvh
 from xrpose.imu import frame
 from xrpose.imu.virtual import SENSOR_JOINTS, virtual_imus
+from xrpose.inputs.exports import find_exports, read_exports
 from xrpose.inputs.joint_maps import KNOWN
 from xrpose.inputs.motion import load_motion, load_poses
 
@@ -66,16 +68,49 @@ def test_knees_show_the_heading_when_the_pelvis_sensor_does_not(tmp_path):
     assert abs(found - FRAMES)[:, :153].max() < 0.1
 
 
-def test_dropouts_and_nans_mark_a_sensor_absent(tmp_path):
+def test_short_gaps_are_bridged_and_long_ones_absent_and_all_are_counted(tmp_path, capsys):
     path = write_exports(tmp_path) / "take_head.csv"
     lines = path.read_text().splitlines()
     lines[102], lines[103] = "64;;;;;;;", re.sub(r";[^;]*$", ";NaN", lines[103])
-    path.write_text("\n".join(lines[:152] + lines[155:]))
-    present = frame.present(load_motion(tmp_path, "tpose").imus())
-    assert (
-        np.flatnonzero(~present[:, 0]).tolist() == [100, 101, 150, 151, 152]
-        and present[:, 1:].all()
+    path.write_text("\n".join(lines[:122] + lines[125:152] + lines[172:]))
+    (tmp_path / "take_left_hand.csv").rename(tmp_path / "take_glove.csv")
+    motion = load_motion(tmp_path, "tpose")
+    assert np.flatnonzero(~frame.present(motion.imus())[:, 0]).tolist() == list(range(150, 170))
+    np.testing.assert_allclose(motion.imus()[:150, :9], FRAMES[:150, :9], atol=0.01)
+    others = set(frame.SENSORS) - {"head", "left_hand"}
+    assert motion.missing_shares == {"head": 25 / 200} | dict.fromkeys(others, 0)
+    found, unused = capsys.readouterr().err.splitlines()
+    assert "found 16 of 17 sensors (head, " in found and "head 12.5%, the others 0%" in found
+    assert unused.endswith("take_glove.csv")
+
+
+def test_one_missing_row_of_a_real_suit_hardly_moves_the_body(data, tmp_path):
+    shutil.copytree(
+        data / "imu/awinda17", folder := tmp_path / "suit", copy_function=shutil.copyfile
     )
+    whole = PoseDecoder()(load_motion(folder, "npose@1:5").imus())
+    for path in folder.glob("*c2[6c].csv"):
+        lines = path.read_text().splitlines()
+        path.write_text("\n".join(lines[:800] + lines[801:]))
+    assert angle_errors(PoseDecoder()(load_motion(folder, "npose@1:5").imus()), whole).max() < 1
+
+
+def test_a_map_that_matches_nothing_is_refused(tmp_path):
+    (names := tmp_path / "map.json").write_text('{"pelvis": "pelvis", "00B45C23": "head"}')
+    with pytest.raises(InputError, match="'00B45C23' is in no export's name"):
+        load_motion(write_exports(tmp_path), "tpose", names)
+    write_amass(Track([POSES]), tmp_path / "clip.npz")
+    for source in ("walking", tmp_path / "clip.npz"):
+        with pytest.raises(InputError, match="no use for --map"):
+            load_motion(source, names=names)
+
+
+def test_swapped_exports_are_refused_and_named(tmp_path):
+    names = {sensor: sensor for sensor in frame.SENSORS}
+    names |= {"right_thigh": "right_shin", "right_shin": "right_thigh"}
+    (tmp_path / "sensor_map.json").write_text(json.dumps(names))
+    with pytest.raises(InputError, match=r"right knee .* right_thigh and right_shin are probably"):
+        load_motion(write_exports(tmp_path), "tpose")
 
 
 @pytest.mark.parametrize(
@@ -135,9 +170,21 @@ def test_17_real_sensors_cross_the_link_as_an_upright_person(command, data, tmp_
 
 
 def test_dot_exports_are_named_by_their_files_and_aligned_by_their_clock(data):
-    present = frame.present(load_motion(data / "imu/xsens-dot", "npose").imus())
+    folder = data / "imu/xsens-dot"
+    present = read_exports(folder, find_exports(folder, None)[0]).present
     assert np.flatnonzero(present.any(axis=0)).tolist() == [2, 9, 10, 11, 12]
     assert present[:3, [12, 2, 9]].tolist() == [[1, 0, 0], [1, 1, 0], [1, 1, 1]]
+
+
+def test_the_swap_in_the_dot_exports_is_found_and_undone_by_a_map(data, tmp_path):
+    with pytest.raises(InputError, match=r"left knee .* backwards.* left_thigh and left_shin are"):
+        load_motion(data / "imu/xsens-dot", "npose")
+    names = {name: name for name in ("Pelvis", "RFemur", "RTibia")}
+    names |= {"LFemur": "left_shin", "LTibia": "left_thigh"}
+    (tmp_path / "map.json").write_text(json.dumps(names))
+    motion = load_motion(data / "imu/xsens-dot", "npose", tmp_path / "map.json")
+    knees = PoseDecoder()(motion.imus())[:, [3 * JOINT["left_knee"], 3 * JOINT["right_knee"]]]
+    assert np.degrees(knees.min()) > -10 and np.degrees(knees.max(axis=0)).min() > 55
 
 
 @pytest.mark.parametrize(
@@ -149,11 +196,12 @@ def test_mvnx_sensors_decode_to_xsens_own_poses(data, name):
     assert angle_errors(PoseDecoder()(motion.imus()), motion.poses[:])[:, worn].mean() < 3
 
 
-def test_the_same_take_as_mvnx_and_as_bvh_agrees(data):
+def test_the_same_take_as_mvnx_and_as_bvh_agrees(data, capsys):
     mvnx, bvh = (
         load_poses(data / f"imu/mvnx-upper-body/test_mocap.{kind}")[:] for kind in ("mvnx", "bvh")
     )
     assert angle_errors(mvnx[:100], bvh[:100]).mean() < 1
+    assert not capsys.readouterr().err
 
 
 def test_a_daz_skeleton_keeps_its_limb_directions(data):
@@ -228,7 +276,9 @@ def test_dip_pickles_load_with_or_without_truth_and_run_no_code(tmp_path, monkey
         contents = {"imu_ori": orientations, "imu_acc": accelerations, **extra}
         (tmp_path / "01.pkl").write_bytes(pickle.dumps(contents, 2))
         motion = load_motion("01.pkl")
-        assert np.isnan(motion.imus()).sum() == 12 and (motion.poses is None) == (not extra)
+        assert motion.missing_shares["left_shoulder"] == 1 / 200
+        np.testing.assert_allclose(motion.imus(), FRAMES, atol=1e-5)
+        assert (motion.poses is None) == (not extra)
     (tmp_path / "01.pkl").write_bytes(pickle.dumps({"imu_ori": TouchesAFile()}))
     with pytest.raises(InputError, match="only arrays are admitted"):
         load_motion("01.pkl")

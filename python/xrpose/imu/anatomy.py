@@ -18,7 +18,7 @@ from xrpose.imu.calibration import HeldPose
 from xrpose.imu.frame import SENSORS
 
 # A joint is refused when it is beyond its limit for both this share of the frames and this long.
-MOST_SHARE, MOST_SECONDS = 0.1, 0.5
+MOST_SHARE, MOST_SECONDS = 0.1, 0.25
 _MOST_FRAMES = 512
 _LIMBS = (("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand"))
 

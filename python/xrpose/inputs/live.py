@@ -83,7 +83,7 @@ class LiveInput:
         if suit.broadcasts and self._port.is_loopback:
             say(
                 "trackers on Wi-Fi cannot reach that address: give this computer's address on "
-                f"their network, as {address.scheme}://ADDRESS, or {address.scheme}://0.0.0.0 for any"
+                f"their network as {address.scheme}://ADDRESS, or 0.0.0.0 for every network"
             )
         self._capture = Capture(suit, self._port, how)
         # Frames given so far, and those with each sensor; replaced as a whole for other threads.

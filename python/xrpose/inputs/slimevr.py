@@ -75,7 +75,7 @@ class SlimeVr(Suit):
         device = self._devices.get(sender)
         if device is None or (0 < number <= device.packet and not device.just_connected):
             return []
-        if device.just_connected and 0 <= number < device.packet:
+        if device.just_connected and 0 <= number < device.packet // 2:
             self._restarted(device)
         self._keep_alive(device, now, skipped=number > device.packet + 1)
         device.packet, device.heard, device.just_connected, replies = number, now, False, []
@@ -155,9 +155,7 @@ class SlimeVr(Suit):
             if purpose == 1:
                 self._rotate(device, number, xyzw)
         elif kind == _ACCELERATION:
-            x, y, z = struct.unpack_from(">3f", body)
-            felt = (x, y, z) if device.protocol >= _ALIGNED_PROTOCOL else (y, -x, z)
-            self._accelerate(device, (body[12:] or b"\0")[0], felt)
+            self._accelerate(device, (body[12:] or b"\0")[0], struct.unpack_from(">3f", body))
         elif kind == _BOTH:
             number, *values = struct.unpack_from(">B7h", body)
             self._rotate(device, number, [value / (1 << 15) for value in values[:4]])
@@ -176,7 +174,9 @@ class SlimeVr(Suit):
         patience = _MOVING_PATIENCE if movement.steps > 1 else _RESTING_PATIENCE
         self.latest.quaternions[sensor], self.latest.expiries[sensor] = quaternion, now + patience
 
-    def _accelerate(self, device: _Device, number: int, felt: Sequence[float]) -> None:
+    def _accelerate(self, device: _Device, number: int, xyz: Sequence[float]) -> None:
+        x, y, z = xyz
+        felt = (x, y, z) if device.protocol >= _ALIGNED_PROTOCOL else (y, -x, z)
         if (sensor := self._sensor(device, number)) is not None:
             with np.errstate(all="ignore"):
                 turn = skeleton.from_quaternions(self.latest.quaternions[sensor])
