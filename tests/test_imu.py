@@ -128,12 +128,14 @@ def test_a_sensor_that_starts_just_late_takes_its_first_reading():
     assert frame.present(bridged).sum(axis=0)[:3].tolist() == [23, 0, 30]
 
 
-def test_live_gaps_are_held_briefly_but_a_silent_suit_stays_empty():
+def test_live_gaps_are_extrapolated_briefly_but_a_silent_suit_stays_empty():
     frames = steady_turn(20)
     frames[5:15, frame.SENSOR_OF_VALUE == 0] = frames[17] = np.nan
-    held = np.array(list(map(gaps.Hold(), frames)))
-    np.testing.assert_array_equal(held[5:11, :9], frames[[4] * 6, :9])
-    np.testing.assert_array_equal(held[11:], frames[11:])
+    bridged = np.array(list(map(gaps.LiveBridge(), frames)))
+    # Within 0.6° at first and 6° at last, where a held reading would be 3° and 18° behind.
+    errors = abs(bridged - steady_turn(20))[:, :9].max(axis=1)
+    assert errors[5] < 0.01 and errors[10] < 0.1
+    np.testing.assert_array_equal(bridged[11:], frames[11:])
 
 
 def check_body(orientations):

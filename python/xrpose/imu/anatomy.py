@@ -18,7 +18,7 @@ from xrpose.imu.calibration import HeldPose
 from xrpose.imu.frame import SENSORS
 
 # A joint is refused when it is beyond its limit for both this share of the frames and this long.
-MOST_SHARE, MOST_SECONDS = 0.1, 0.25
+MOST_SHARE, MOST_SECONDS = 0.05, 0.25
 _MOST_FRAMES = 512
 _LIMBS = (("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand"))
 
@@ -150,7 +150,7 @@ class BodyCheck:
         found = np.asarray(np.isfinite(self._sample).any(axis=(0, 2, 3)))
         for order, heading in itertools.product(_orders(found), (0.0, 180.0, 90.0, -90.0)):
             angles = _angles(self._rearranged(order, heading))
-            strain = np.nansum((angles - _USUAL).clip(0) ** 2)
+            strain = (1 + np.nansum((angles - _USUAL).clip(0) ** 2)) * _oddness(order)
             if strain < least and not self._shares(angles).any():
                 best, least = (order, heading), strain
         return best
@@ -191,9 +191,21 @@ def _orders(found: np.ndarray) -> Iterator[list[int]]:
         yield order
 
 
+def _oddness(order: list[int]) -> int:
+    """Neighbours, or a part's left and right, are mixed up more often than any other two."""
+    joined = [{limit.parent, limit.child} for limit in _LIMITS]
+    for one, other in _swaps(order):
+        if {one, other} not in joined and one.replace("left", "right") != other:
+            return 3
+    return 1
+
+
+def _swaps(order: list[int]) -> list[tuple[str, str]]:
+    return [(SENSORS[at], SENSORS[other]) for at, other in enumerate(order) if at < other]
+
+
 def _advice(order: list[int], heading: float, limit: _Limit) -> str:
-    swaps = [f"{SENSORS[at]} and {SENSORS[other]}" for at, other in enumerate(order) if at < other]
-    if swaps:
+    if swaps := [f"{one} and {other}" for one, other in _swaps(order)]:
         return f"{', '.join(swaps)} are probably swapped: exchange them with --map"
     if heading:
         return "the body probably faces another way than assumed: check how the sensors face"

@@ -11,7 +11,8 @@ from xrpose.imu.frame import SENSOR_OF_VALUE, SENSORS
 
 # In frames. Beyond these, the pose model's estimate of an absent sensor takes over.
 LONGEST_INTERPOLATION = 15
-LONGEST_HOLD = 6
+LONGEST_EXTRAPOLATION = 6
+_DAMPING = 0.9  # Of a sensor's speed, each frame that it is extrapolated.
 
 
 def missing_shares(counts: np.ndarray, total: int, found: np.ndarray) -> dict[str, float]:
@@ -48,7 +49,7 @@ def bridge(frames: np.ndarray) -> np.ndarray:
     rows = np.arange(count)[:, None]
     before = np.maximum.accumulate(np.where(present, rows, -1))
     after = np.minimum.accumulate(np.where(present, rows, count)[::-1])[::-1]
-    longest = np.where((before < 0) | (after == count), LONGEST_HOLD, LONGEST_INTERPOLATION)
+    longest = np.where((before < 0) | (after == count), LONGEST_EXTRAPOLATION, LONGEST_INTERPOLATION)
     row, sensor = np.nonzero(~present & present.any(axis=0) & (after - before - 1 <= longest))
     if not len(row):
         return frames
@@ -64,21 +65,28 @@ def bridge(frames: np.ndarray) -> np.ndarray:
     return frame.join(orientations, accelerations)
 
 
-class Hold:
-    """Bridges live frames with no delay: a sensor that drops out briefly keeps its last reading.
+class LiveBridge:
+    """Bridges gaps with no delay: a sensor that drops out briefly goes on turning, ever slower.
 
     A frame in which no sensor has a reading stays empty, so that it is counted as lost.
     """
 
     def __init__(self) -> None:
-        self._last = np.full(frame.FRAME_SIZE, np.nan, np.float32)
+        self._before = self._last = np.full((1, frame.FRAME_SIZE), np.nan, np.float32)
         self._ages = np.zeros(len(SENSORS), int)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """One frame [204], with its short gaps filled."""
         present = frame.present(values[None])[0]
         self._ages = np.where(present, 0, self._ages + 1)
-        self._last = np.where(present[SENSOR_OF_VALUE], values, self._last)
-        if not present.any():
-            return values
-        return np.where((self._ages <= LONGEST_HOLD)[SENSOR_OF_VALUE], self._last, values)
+        short = ~present & (self._ages <= LONGEST_EXTRAPOLATION) & frame.present(self._last)[0]
+        if present.any() and short.any():
+            values = np.where(short[SENSOR_OF_VALUE], self._predict(), values)
+        self._before, self._last = self._last, values[None]
+        return values
+
+    def _predict(self) -> np.ndarray:
+        orientations, accelerations = frame.split(self._last)
+        steps = frame.split(self._before)[0].swapaxes(2, 3) @ orientations
+        turns = skeleton.to_axis_angles(np.where(np.isfinite(steps), steps, np.eye(3)))
+        return frame.join(orientations @ skeleton.to_matrices(_DAMPING * turns), accelerations)[0]

@@ -110,7 +110,7 @@ class LiveInput:
 
         A frame is all NaN while the suit is silent. Frames count from the first request for one.
         """
-        hold = gaps.Hold()
+        bridge = gaps.LiveBridge()
         for values in self._collect():
             if values is None:
                 yield None
@@ -121,7 +121,7 @@ class LiveInput:
                 self._check.add(values[None])
                 if total >= _FIRST_CHECK_SECONDS * FRAME_RATE and total % FRAME_RATE == 0:
                     self._check.require_possible()
-            yield hold(values)
+            yield bridge(values)
 
     def close(self) -> None:
         with self._changed:
