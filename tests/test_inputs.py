@@ -105,7 +105,9 @@ def test_a_map_that_matches_nothing_is_refused(tmp_path):
             load_motion(source, names=names)
 
 
-def test_swapped_exports_are_refused_and_named(tmp_path):
+def test_swapped_exports_are_refused_and_named(tmp_path, monkeypatch):
+    several_steps = np.vstack([FRAMES[:70], virtual_imus(generate("walking"))])
+    monkeypatch.setitem(globals(), "FRAMES", several_steps)
     names = {sensor: sensor for sensor in frame.SENSORS}
     names |= {"right_thigh": "right_shin", "right_shin": "right_thigh"}
     (tmp_path / "sensor_map.json").write_text(json.dumps(names))

@@ -49,7 +49,9 @@ def bridge(frames: np.ndarray) -> np.ndarray:
     rows = np.arange(count)[:, None]
     before = np.maximum.accumulate(np.where(present, rows, -1))
     after = np.minimum.accumulate(np.where(present, rows, count)[::-1])[::-1]
-    longest = np.where((before < 0) | (after == count), LONGEST_EXTRAPOLATION, LONGEST_INTERPOLATION)
+    longest = np.where(
+        (before < 0) | (after == count), LONGEST_EXTRAPOLATION, LONGEST_INTERPOLATION
+    )
     row, sensor = np.nonzero(~present & present.any(axis=0) & (after - before - 1 <= longest))
     if not len(row):
         return frames

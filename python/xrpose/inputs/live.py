@@ -1,7 +1,9 @@
 """Suits that stream over UDP, sampled at 60 Hz."""
 
+import itertools
 import re
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
@@ -148,12 +150,14 @@ class LiveInput:
         """The listening thread's frames, with an empty one for each that the backlog dropped."""
         with self._changed:
             self._backlog.clear()
-        last = None
-        while True:
+        start, last = time.monotonic(), None
+        for request in itertools.count(1):
+            # The Nones keep time too, so that waiting for this suit does not hold up another.
+            left = start + request / FRAME_RATE - time.monotonic()
             with self._changed:
                 self._changed.wait_for(
                     lambda: self._backlog or self._error or self._closed,
-                    1 / FRAME_RATE if last is None else None,
+                    min(left, 1 / FRAME_RATE) if last is None else None,
                 )
                 if self._closed:
                     return
