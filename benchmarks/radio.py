@@ -56,7 +56,7 @@ def endurance(_: Path) -> None:
     graph.connect((channel, 1), (rx, 1))
     graph.run()
     sent = 24 * source.frames
-    print(f"{sent} bursts back to back, 2 antennas, 25 dB: {sent - rx.packets.delivered} lost")
+    print(f"{sent} bursts back to back, 2 antennas, 25 dB: {sent - rx.frames.delivered} lost")
 
 
 def many_users(folder: Path) -> None:

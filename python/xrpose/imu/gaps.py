@@ -44,7 +44,10 @@ def bridge_recording(recorded: Track) -> Iterator[np.ndarray]:
 
 
 def bridge(frames: np.ndarray) -> np.ndarray:
-    """Frames [n, 204] with short gaps interpolated. One at either end takes the nearest reading."""
+    """Frames [n, 204] with short gaps interpolated. One at either end takes the nearest reading.
+
+    A frame in which no sensor has a reading stays empty, so that it is counted as lost.
+    """
     present, count = frame.present(frames), len(frames)
     rows = np.arange(count)[:, None]
     before = np.maximum.accumulate(np.where(present, rows, -1))
@@ -52,7 +55,8 @@ def bridge(frames: np.ndarray) -> np.ndarray:
     longest = np.where(
         (before < 0) | (after == count), LONGEST_EXTRAPOLATION, LONGEST_INTERPOLATION
     )
-    row, sensor = np.nonzero(~present & present.any(axis=0) & (after - before - 1 <= longest))
+    gaps = ~present & present.any(axis=0) & present.any(axis=1, keepdims=True)
+    row, sensor = np.nonzero(gaps & (after - before - 1 <= longest))
     if not len(row):
         return frames
     before, after = before[row, sensor], after[row, sensor]

@@ -15,7 +15,7 @@ from xrpose.body.skeleton import FRAME_RATE, JOINT, JOINTS
 from xrpose.errors import InputError
 from xrpose.imu import frame
 from xrpose.imu.virtual import virtual_imus
-from xrpose.inputs.motion import SUFFIXES, load_motion
+from xrpose.inputs.motion import SUFFIXES, read_motion
 from xrpose_train.poses.geometric import WINDOW, Examples
 
 _MIRROR_JOINT = [
@@ -55,7 +55,7 @@ def is_dip_test(path: Path) -> bool:
 
 def load_clips(files: Iterable[Path]) -> list[Clip]:
     """Those that have true poses."""
-    motions = map(load_motion, files)
+    motions = map(read_motion, files)
     return [Clip(each.imus(), each.poses[: len(each)]) for each in motions if each.poses]
 
 
