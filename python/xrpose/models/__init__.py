@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -83,10 +84,20 @@ class Model:
         return results
 
 
-@functools.lru_cache(maxsize=8)
-def _open(path: str, contents: bytes, threads: int, provider: str | None) -> Any:
+def load_runtime() -> Any:
+    """Import ONNX Runtime with its telemetry off. Import it nowhere else."""
+    # Otherwise the import itself stores a device identifier and starts an uploader.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # Training shares this package and may run without it.
 
+    # If the program imported it earlier, this at least keeps our models out of what is sent.
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+@functools.lru_cache(maxsize=8)
+def _open(path: str, contents: bytes, threads: int, provider: str | None) -> Any:
+    onnxruntime = load_runtime()
     offered = {
         name.removesuffix("ExecutionProvider").lower(): name
         for name in onnxruntime.get_available_providers()
