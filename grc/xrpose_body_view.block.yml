@@ -33,13 +33,14 @@ templates:
     ${ gui_hint() % f'self.{id}.widget' }
 
 documentation: |
-  Shows one user's latest pose as a mannequin, beside the sent one if that is connected.
+  Shows one user's latest pose as a mannequin, beside the sent one if that is connected. A body
+  without a signal is pale, under a red label.
 
   Input received: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
   translation in metres. Y is up.
 
   Input sent (optional): the same, for the true pose.
 
-  Reads user.
+  Reads user, stream, time, lost and blind.
 
 file_format: 1

@@ -33,6 +33,7 @@ documentation: |
 
   Input hands (optional): float[10], each finger's curl, from the Avatar Fusion.
 
-  Reads user: user N goes to the Nth port after the given one.
+  Reads user, stream, time, lost and blind. User N goes to the Nth port after the given one, one
+  stream at a time. A pose that was not measured is sent with the tracking status 0.
 
 file_format: 1

@@ -47,7 +47,8 @@ templates:
 
 documentation: |
   Serves a live 3D page with every user's body, and prints its address. It listens on loopback
-  unless another host is given.
+  unless another host is given. A body without a signal is marked, and the page says when the
+  stream has ended.
 
   SMPL model: your own model file, to show its mesh in place of the mannequin.
 
@@ -60,6 +61,6 @@ documentation: |
 
   Input sweep (optional): float[2800], beam sweeps, to show as a live map.
 
-  Reads user.
+  Reads user, stream, lost and blind.
 
 file_format: 1

@@ -1,5 +1,6 @@
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from xrpose import ChannelBank
 
@@ -36,6 +38,22 @@ def command(tmp_path):
         return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=600)
 
     return run
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
+        flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        page, errors = browser.new_page(viewport={"width": 900, "height": 560}), []
+        page.on("pageerror", errors.append)
+        page.set_default_timeout(120_000)
+        yield page
+        browser.close()
+    assert not errors
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
-"""A live 3D page with every user's sent and received body, and the beam map."""
+"""A live 3D page with every person's sent and received body, and the beam map."""
 
 import contextlib
-import io
-import math
 import threading
 import time
 from collections import deque
@@ -10,23 +8,20 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import viser
 
-from xrpose.body import hands, mannequin
-from xrpose.body.render import RECEIVED, SENT
-from xrpose.body.skin import Skin, capsule_faces, capsule_vertices, mannequin_skin
-from xrpose.errors import InputError
-from xrpose.outputs.address import parse_address
+from xrpose.body.skin import Skin
+from xrpose.outputs import panel
 from xrpose.outputs.beam_map import beam_map
+from xrpose.outputs.roster import Roster, on_stage
+from xrpose.outputs.server import start_server, stop_server
+from xrpose.outputs.stage import Stage
+from xrpose.senders import Sender
 from xrpose.sensing.beams.sweeps import WINDOW
 
-PORT = 8080
 _REFRESH_SECONDS = 1 / 30
 # The page may take this share of a core, however many bodies there are.
 _DUTY = 0.25
-_SPACING = 1.2
-# A body that travels reappears on its own spot once it is this far away.
-_ROAMING = 2.5
+_RECEIPT_SECONDS = 5
 
 
 class Viewer:
@@ -34,54 +29,73 @@ class Viewer:
 
     Attributes:
         url: where to open it.
-        figures: called for the text that the page shows.
-        captions: what to write over the "sent" and the "received" body.
+        figures: called for the labels and values that the page shows, as plain text.
+        captions: what to write under the "sent" and the "received" body.
         curls: the received body's hands [10], once they are known.
         sweeps: the latest beam sweeps [50, 56].
+        stays_open: whether the page outlasts the stream, until `announce_end` is called.
     """
 
     def __init__(self, skin: Skin, address: str = "") -> None:
-        host, port = parse_address(address, PORT)
-        try:
-            with contextlib.redirect_stdout(io.StringIO()):  # Its banner.
-                self.server = viser.ViserServer(host, port, "gr-xrpose", verbose=False)
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"cannot serve the viewer at {host}:{port} ({error})") from None
-        self.url = f"http://{host}:{self.server.get_port()}"
+        self.server, self.url = start_server(address)
         self.figures: Callable[[], Mapping[str, str]] = dict
         self.captions = {"sent": "sent", "received": "received"}
         self.curls: np.ndarray | None = None
         self.sweeps = deque[np.ndarray](maxlen=WINDOW)
+        self.stays_open = False
+        self._roster, self._stage = Roster(), Stage(self.server, skin)
+        gui = self.server.gui
+        gui.configure_theme(show_logo=False, show_share_button=False)
+        gui.main_panel.dock_right()
+        gui.add_html(panel.STYLE, order=-3)
+        self._offline = gui.add_html(panel.offline_notice(), order=-2)
+        self._panel = gui.add_html("", order=-1)
+        gui.add_button("Show everybody").on_click(lambda _: self._stage.reframe())
         self._beam_map: Any = None
-        self.server.gui.configure_theme(show_logo=False, show_share_button=False)
-        self.server.scene.set_up_direction("+y")
-        self.server.scene.add_grid("/floor", 40, 40, plane="xz", cell_size=0.5)
-        self.server.initial_camera.position = (0.4, 1.5, 2.6)
-        self.server.initial_camera.look_at = (0.0, 0.95, 0.0)
-        self._text = self.server.gui.add_markdown("")
-        self._skin, self._closed = skin, threading.Event()
-        self._poses: dict[tuple[int, str], np.ndarray] = {}
-        self._bodies: dict[tuple[int, str], tuple[Any, Any, np.ndarray]] = {}
+        self._sliders: list[Any] = []
+        self._notice = ""
+        self._ended_at: float | None = None
+        self._closed = threading.Event()
         self._painter = threading.Thread(target=self._paint, daemon=True)
         self._painter.start()
 
-    def show(self, user: int, role: str, pose: np.ndarray) -> None:
-        """Make `pose` the latest of a user's "sent" or "received" body."""
-        self._poses[user, role] = pose
+    def show(self, sender: Sender, role: str, pose: np.ndarray, measured: bool = True) -> None:
+        """Give every pose [75] of a "sent" or "received" body. The latest is drawn."""
+        self._roster.update(sender, role, pose, measured, time.monotonic())
 
     def add_ebno_slider(self, ebno: float, on_change: Callable[[float], None]) -> None:
         slider = self.server.gui.add_slider("Eb/N0, dB", min(-20, ebno), max(20, ebno), 0.5, ebno)
         slider.on_update(lambda _: on_change(slider.value))
+        self._sliders.append(slider)
+
+    def end_stream(self) -> None:
+        """No more poses will come."""
+        if self.stays_open:
+            self._end("The run has ended. Its results are being written.")
+        else:
+            self.announce_end("The run has ended.")
+
+    def announce_end(self, text: str) -> None:
+        """Leave `text` and the final figures on every open page, and close the server."""
+        if not self._stop_painting():
+            return
+        try:
+            self._end(text)
+            self._offline.visible = False
+            self.refresh()
+            self._await_receipts()
+        finally:
+            stop_server(self.server)
 
     def close(self) -> None:
-        self._closed.set()
-        self._painter.join()
-        with contextlib.redirect_stdout(io.StringIO()):
-            self.server.stop()
+        if self._stop_painting():
+            stop_server(self.server)
 
     def refresh(self) -> None:
-        for key in list(self._poses):
-            self._draw(*key, self._poses.pop(key))
+        # The clock stops with the stream, whose end is no outage.
+        now = self._ended_at or time.monotonic()
+        people = self._roster.people(now)
+        self._panel.content = panel.panel(self._notice, self.figures(), people, now)
         if self.sweeps:
             image = beam_map(np.array(self.sweeps.copy()))
             label = "Power per beam pair (TX down, RX across), and its flicker"
@@ -89,38 +103,35 @@ class Viewer:
                 image, label=label, format="png"
             )
             self._beam_map.image = image
-        self._text.content = "  \n".join(f"{k}: **{v}**" for k, v in self.figures().items())
+        with self.server.atomic():
+            ended = self._ended_at is not None
+            self._stage.draw(on_stage(people, now), now, self.captions, self.curls, settle=ended)
 
     def _paint(self) -> None:
         pause = 0.0
         while not self._closed.wait(pause):
-            started = time.monotonic()
+            # Processor time, since waiting for a busy host is no reason to draw even less often.
+            started = time.thread_time()
             if self.server.get_clients():
                 self.refresh()
-            pause = max(_REFRESH_SECONDS, (time.monotonic() - started) / _DUTY)
+            pause = max(_REFRESH_SECONDS, (time.thread_time() - started) * (1 / _DUTY - 1))
 
-    def _draw(self, user: int, role: str, pose: np.ndarray) -> None:
-        pose = mannequin.grounded(pose[None])[0]
-        (vertices, faces), scene = self._surface(role, pose), self.server.scene
-        if (user, role) not in self._bodies:
-            name, colour = f"/user{user}/{role}", SENT if role == "sent" else RECEIVED
-            mesh = scene.add_mesh_simple(name, vertices, faces, color=colour)
-            text = f"user {user}, " * (user > 0) + self.captions[role]
-            label = scene.add_label(f"{name}-label", text, anchor="bottom-center")
-            self._bodies[user, role] = mesh, label, pose[72:] * (1, 0, 1)
-        mesh, label, origin = self._bodies[user, role]
-        if math.dist(pose[[72, 74]], origin[::2]) > _ROAMING:
-            origin[::2] = pose[[72, 74]]
-        column = (user % 4 + 1) // 2 * (-1) ** user * 2 + (-0.5 if role == "sent" else 0.5)
-        shift = _SPACING * np.array([column, 0, -2 * (user // 4)]) - origin
-        with self.server.atomic():
-            mesh.vertices = (vertices + shift).astype(np.float32)
-            if len(mesh.faces) != len(faces):
-                mesh.faces = faces.astype(np.uint32)
-        label.position = pose[72:] + shift + (0, 0.9, 0)
+    def _end(self, notice: str) -> None:
+        self._notice, self._ended_at = notice, self._ended_at or time.monotonic()
+        for slider in self._sliders:
+            slider.disabled = True
 
-    def _surface(self, role: str, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if role == "sent" or self.curls is None or self._skin is not mannequin_skin():
-            return self._skin.posed(pose), self._skin.faces
-        ends = hands.capsule_ends(pose, self.curls) + pose[72:]
-        return capsule_vertices(ends, hands.RADII), capsule_faces(len(ends))
+    def _stop_painting(self) -> bool:
+        """Returns whether it was still going on."""
+        was_painting = not self._closed.is_set()
+        self._closed.set()
+        self._painter.join()
+        return was_painting
+
+    def _await_receipts(self) -> None:
+        """A page answers a request for a picture only after all that was sent before it."""
+        deadline = time.monotonic() + _RECEIPT_SECONDS
+        for client in self.server.get_clients().values():
+            # A hidden tab takes the news in but draws nothing, and a closed one raises.
+            with contextlib.suppress(TimeoutError, RuntimeError):
+                client.get_render(16, 16, timeout=max(deadline - time.monotonic(), 0))

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from xrpose.body import hands, mannequin
 from xrpose.body.skeleton import JOINT, OFFSETS
+from xrpose.errors import InputError
 from xrpose.outputs.address import parse_address
 
 PORT = 39539
@@ -46,6 +47,8 @@ _FINGER_BONES = [
 # Unity is left-handed: its avatars also face +Z with Y up, but their left is -X.
 _MIRROR = np.array([-1, 1, 1, 1, -1, -1, 1])
 _DATAGRAM_BYTES = 1400
+# /VMC/Ext/OK as of version 2.7. The tracking status follows these: 1 for good, 0 for bad.
+_LOADED, _CALIBRATED, _NORMAL_MODE = 1, 3, 0
 
 
 class VmcSender:
@@ -56,8 +59,16 @@ class VmcSender:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._started = time.monotonic()
 
-    def send(self, pose: np.ndarray, user: int = 0, curls: np.ndarray | None = None) -> None:
+    def send(
+        self,
+        pose: np.ndarray,
+        user: int = 0,
+        curls: np.ndarray | None = None,
+        measured: bool = True,
+    ) -> None:
         """One pose [75], and the fingers too if their `curls` [10] are known."""
+        if self._port + user >= 1 << 16:
+            raise InputError(f"VMC: user {user} needs port {self._port + user}, which is too high")
         places = OFFSETS.copy()
         places[0] = mannequin.grounded(pose[None])[0, 72:]
         rotations = Rotation.from_rotvec(np.array(pose[:72], float).reshape(24, 3)).as_quat()
@@ -68,7 +79,7 @@ class VmcSender:
                 zip(_FINGER_BONES, np.c_[hands.OFFSETS.reshape(-1, 3), bends], strict=True)
             )
         messages = [
-            _message("OK", 1),
+            _message("OK", _LOADED, _CALIBRATED, _NORMAL_MODE, int(measured)),
             _message("T", time.monotonic() - self._started),
             _message("Root/Pos", "root", *[0.0] * 6, 1.0),
             *(

@@ -67,6 +67,13 @@ def _companion() -> str:
     return f"`xrpose grc` adds {BLOCKS}"
 
 
+def _viewer() -> str:
+    from xrpose.outputs.server import start_server, stop_server
+
+    stop_server(start_server(":0")[0])
+    return "viser, closed to other web sites"
+
+
 def _imports(*modules: str) -> Callable[[], str]:
     return lambda: ", ".join(importlib.import_module(name).__name__ for name in modules)
 
@@ -88,7 +95,7 @@ CHECKS = (
     Check("GRC", _companion, "install it and GTK 3 (Debian: gir1.2-gtk-3.0)", needed=False),
     Check("Qt", _imports("PyQt5.QtWidgets"), "install PyQt5 for the Qt examples", needed=False),
     Check("UHD", _imports("gnuradio.uhd"), "install gr-uhd for --usrp", needed=False),
-    Check("viewer", _imports("viser"), "pip install viser, for --view", needed=False),
+    Check("viewer", _viewer, f"for --view, {_REINSTALL}", needed=False),
 )
 
 
