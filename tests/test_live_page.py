@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pmt
@@ -26,6 +27,7 @@ from xrpose.outputs import layout
 from xrpose.outputs.figure import Figure
 from xrpose.outputs.roster import Roster, on_stage
 from xrpose.outputs.server import start_server, stop_server
+from xrpose.outputs.stage import Stage
 from xrpose.outputs.streams import OneStreamEach, Signal
 from xrpose.outputs.viewer import Viewer
 from xrpose.outputs.vmc import VmcSender
@@ -187,6 +189,28 @@ def test_a_walker_is_followed_without_a_jump():
         middles.append(figure._bodies["received"]._mesh.vertices.mean(axis=0)[::2])
     stop_server(server)
     assert abs(np.array(middles)).max() < 0.3 and abs(np.diff(middles, axis=0)).max() <= 0.05
+
+
+def test_the_camera_is_the_users_until_the_window_or_the_group_changes():
+    server, client, roster = mock.MagicMock(), mock.MagicMock(), Roster()
+    server.get_clients.return_value = {0: client}
+    stage = Stage(server, mannequin_skin())
+
+    def moves_camera(width, height, user=0):
+        camera = client.camera
+        camera.image_width, camera.image_height, camera.aspect = width, height, width / height
+        camera.position = None
+        roster.update(Sender(user), "received", POSE, True, 0)
+        stage.draw(roster.people(0), 0, {}, None, settle=True)
+        return camera.position is not None
+
+    assert moves_camera(901, 600)
+    assert not moves_camera(450, 300)  # The same window at a lower resolution.
+    assert moves_camera(300, 300)
+    assert moves_camera(300, 300, user=1)
+    assert not moves_camera(300, 300)
+    stage.reframe()
+    assert moves_camera(300, 300)
 
 
 def hues(page):

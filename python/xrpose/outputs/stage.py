@@ -12,7 +12,7 @@ from xrpose.outputs.figure import Figure
 from xrpose.outputs.roster import Person
 from xrpose.senders import Sender
 
-_FONT_PIXELS = 16
+_FONT_SHARE = 0.03  # Of the window's height.
 _LARGEST_FONT = 0.2  # In metres; a label in larger type would run into the next.
 
 
@@ -22,7 +22,7 @@ class Stage:
     def __init__(self, server: viser.ViserServer, skin: Skin) -> None:
         self._server, self._skin = server, skin
         self._figures: dict[Sender, Figure] = {}
-        self._framed: dict[int, object] = {}
+        self._framed: dict[int, tuple[object, float]] = {}
         self._drawn_at, self._font_height = -math.inf, _LARGEST_FONT
         server.scene.set_up_direction("+y")
         server.initial_camera.fov = layout.FIELD_OF_VIEW
@@ -68,16 +68,17 @@ class Stage:
     def _frame_all(self, cameras: Mapping[int, viser.CameraHandle], bodies: int) -> None:
         points = layout.corners(np.array([x.place for x in self._figures.values()]), bodies)
         bounds = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        wanted: dict[int, object] = {
-            number: (bounds, camera.image_width, camera.image_height)
-            for number, camera in cameras.items()
-        }
-        framed, self._framed = self._framed, wanted
+        for number in self._framed.keys() - cameras.keys():
+            self._framed.pop(number, None)
         for number, camera in sorted(cameras.items()):
-            if framed.get(number) != wanted[number]:
-                centre, distance = layout.frame(points, camera.aspect)
-                with camera.client.atomic():
-                    camera.position = centre + distance * layout.TOWARDS_CAMERA
-                    camera.look_at = centre
-                pixel = 2 * distance * math.tan(layout.FIELD_OF_VIEW / 2) / camera.image_height
-                self._font_height = min(_FONT_PIXELS * pixel, _LARGEST_FONT)
+            # Only the window's shape counts, since viser changes its resolution with the load.
+            last_bounds, last_aspect = self._framed.get(number, (None, 0.0))
+            if bounds == last_bounds and math.isclose(camera.aspect, last_aspect, rel_tol=0.02):
+                continue
+            self._framed[number] = bounds, camera.aspect
+            centre, distance = layout.frame(points, camera.aspect)
+            with camera.client.atomic():
+                camera.position = centre + distance * layout.TOWARDS_CAMERA
+                camera.look_at = centre
+            height = 2 * distance * math.tan(layout.FIELD_OF_VIEW / 2)
+            self._font_height = min(_FONT_SHARE * height, _LARGEST_FONT)
