@@ -130,11 +130,12 @@ def test_the_doctor_passes_this_install_and_names_a_broken_one(command, tmp_path
 def test_a_name_that_is_not_utf_8_is_read_and_shown(command, clip, tmp_path):
     name = os.fsdecode(b"sch\xf6n")
     shutil.copy(tmp_path / clip, tmp_path / f"{name}.bvh")
-    shutil.copy(SHIPPED / "fast-2p-4qam.onnx", tmp_path / f"{name}.onnx")
+    (tmp_path / name).mkdir()
+    model = shutil.copy(SHIPPED / "fast-2p-4qam.onnx", tmp_path / name / f"{name}.onnx")
     for arguments in (
         ["run", f"{name}.bvh", "--out", name, "--record", name, "--antennas", 1],
         ["rx", "--sigmf", name],
-        ["ber", "--receiver", f"{name}.onnx", "--count", 2, "--ebno", 0, "--out", name],
+        ["ber", "--receiver", model, "--count", 2, "--ebno", 0, "--out", name],
     ):
         result = command(*arguments)
         assert (result.returncode, result.stderr) == (0, "")

@@ -110,7 +110,8 @@ def _open(path: str, contents: bytes, threads: int, provider: str | None) -> Any
     # Spinning threads would starve GNU Radio's scheduler.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", str(Path(path).resolve().parent)
+        "session.model_external_initializers_file_folder_path",
+        os.fsencode(Path(path).resolve().parent),
     )
     try:
         session = onnxruntime.InferenceSession(contents, options, [chosen], enable_fallback=False)
