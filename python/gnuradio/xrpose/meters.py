@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 
 import numpy as np
@@ -18,7 +18,7 @@ from xrpose.series import Series
 
 # Sent items that are kept for their received twins: more than all buffers between them hold.
 MEMORY_ITEMS = 8192
-_PATIENCE_SECONDS = 1.0
+_PATIENCE_SECONDS, _FRESH_SECONDS = 1.0, 2.0
 
 Errors = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From sent and received items to a figure for each, NaN where there is nothing to compare."""
@@ -66,7 +66,7 @@ class _Comparison(Block):
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._sent, self._errors, self._window, self._label = sent, errors, window, label
         self.series, self._identity = Series(), tags.Identity()
-        self.recent, self.updated = np.empty(0), 0.0
+        self.recent, self._arrivals = np.empty(0), deque[float](maxlen=window)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         sent = self._sent.take(keys := _keys(self._identity, self, len(inputs[0])))
@@ -80,7 +80,13 @@ class _Comparison(Block):
             ends = np.arange(len(self.recent), len(recent)) + 1
             total, count = sums[:, ends] - sums[:, np.maximum(ends - self._window, 0)]
             outputs[0][:] = total / np.maximum(count, 1)
-        self.recent, self.updated = recent[-self._window :], time.monotonic()
+        self.recent, now = recent[-self._window :], time.monotonic()
+        self._arrivals.extend([now] * len(errors))
+
+    def fresh(self) -> np.ndarray:
+        """Those of `recent` that came in the last moments."""
+        since, recent = time.monotonic() - _FRESH_SECONDS, self.recent
+        return recent[max(len(recent) - sum(at > since for at in self._arrivals.copy()), 0) :]
 
     def finish(self) -> None:
         if self._label and self.series.mean is not None:
@@ -120,10 +126,8 @@ class Meter(Hierarchy):
 
     @property
     def recent(self) -> float | None:
-        """The mean over the last `window` items, or None if they have stopped coming."""
-        if time.monotonic() - self._comparison.updated > _PATIENCE_SECONDS:
-            return None
-        errors = self._comparison.recent
+        """The mean over the last `window` items, leaving out those that are seconds old."""
+        errors = self._comparison.fresh()
         known = errors[~np.isnan(errors)]
         return float(known.mean()) if len(known) else None
 

@@ -62,7 +62,7 @@ const outages = Object.assign(document.createElement("canvas"), { width: 2000, h
 for (const { start, losses, lane } of people) {
   const context = Object.assign(outages.getContext("2d"), { fillStyle: RED }), scale = outages.width / data.seconds;
   losses.forEach((share, bin) => {
-    context.globalAlpha = (0.25 * share) / 255 / Math.sqrt(people.length);
+    context.globalAlpha = (0.2 * share) / 255 / people.length ** 0.7;
     const [from, to] = [bin, bin + 1].map((edge) => Math.round((start + edge * lane.step) * scale));
     context.fillRect(from, 0, to - from, 1);
   });

@@ -118,6 +118,8 @@ class ReportingFlowgraph(Flowgraph):
         ending = "The run has ended with an error."
         try:
             report = self._run_and_finish()
+            if self.viewer:
+                self.viewer.figures = lambda: dict(in_words(report))
             ending = (
                 f"The run has ended. Its report is {self.results.path.resolve() / 'report.html'}"
             )

@@ -80,7 +80,7 @@ class SimulatedLink(ReportingFlowgraph):
     def live_figures(self) -> dict[str, str]:
         """The counts so far, and the errors of the last moments."""
         errors = {name: meter.recent for name, meter in self.meters.items()}
-        return super().live_figures() | dict(in_words(errors))
+        return super().live_figures() | {f"{label}, now": text for label, text in in_words(errors)}
 
     def title(self) -> str:
         return f"{short_names(self.options.input)} over the link"
