@@ -10,8 +10,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.10 CONFIG REQUIRED)
 
 pybind11_add_module(_kernels NO_EXTRAS
-                    lib/acquisition.cc lib/bindings.cc lib/convolutional.cc lib/noise.cc
-                    lib/packet.cc lib/pose.cc lib/synchronizer.cc)
+                    lib/acquisition.cc lib/bindings.cc lib/burst.cc lib/convolutional.cc lib/fft.cc
+                    lib/noise.cc lib/packet.cc lib/pose.cc lib/synchronizer.cc)
 target_compile_features(_kernels PRIVATE cxx_std_17)
 target_compile_options(_kernels PRIVATE -Wall -fno-math-errno
                        $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)

@@ -12,19 +12,20 @@ import numpy as np
 from gnuradio import blocks, channels, digital, gr, xrpose
 
 from xrpose import Channel, ChannelBank, Receiver, ResourceGrid
-from xrpose.air import packet
-from xrpose.air.waveform import BURST, SAMPLE_RATE, modulate
-from xrpose.body.decoder import PoseDecoder
 from xrpose.body.generated import generate
 from xrpose.formats.recordings import RecordingWriter
-from xrpose.imu.quantizer import Quantizer
+from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
+from xrpose.payload import codec
+from xrpose.payload.quantizer import Quantizer
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
+from xrpose.phy.waveform import modulate
 from xrpose.sensing.beams.classifier import GestureClassifier
 from xrpose.sensing.beams.simulator import SweepSimulator
 from xrpose.sensing.emg.simulated import simulated_arm
 
 GRID = ResourceGrid()
-FRAMES, SAMPLES, SWEEPS, WINDOWS, EMG = 60, 60 * BURST, 154, 154 / 5, 500
+FRAMES, SAMPLES, SWEEPS, WINDOWS, EMG = 60, 60 * DEFAULT_NUMEROLOGY.burst_length, 154, 154 / 5, 500
 DWELL = 1748
 
 
@@ -65,7 +66,7 @@ def link_cases(folder: Path) -> dict[str, Case]:
     fast, ls = (bind(Receiver(name, grid), noise_var=0.2) for name in ("fast", "ls"))
 
     def encode(frames: np.ndarray) -> np.ndarray:
-        return packet.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
+        return codec.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
 
     def stock_transmitter() -> list[Any]:
         """With as many bytes in each packet as one of our slots carries."""
@@ -74,13 +75,31 @@ def link_cases(folder: Path) -> dict[str, Case]:
 
     def fading() -> Any:
         return channels.dynamic_channel_model(
-            *(SAMPLE_RATE, 0, 0, 0, 0, 8, 200, False, 0, [0, 1.3, 4.7], [1, 0.5, 0.3], 8, 0.1, 0)
+            *(
+                DEFAULT_NUMEROLOGY.sample_rate,
+                0,
+                0,
+                0,
+                0,
+                8,
+                200,
+                False,
+                0,
+                [0, 1.3, 4.7],
+                [1, 0.5, 0.3],
+                8,
+                0.1,
+                0,
+            )
         )
 
     coded = output_of([xrpose.fec_encoder(grid)], encode(frames), np.uint8).reshape(FRAMES, -1)
     air, llr = modulate(grid.map(coded)).ravel(), coded.astype(np.float32) * 8 - 4
     data = np.frombuffer(np.random.default_rng(0).bytes(FRAMES * grid.num_bits // 8), np.uint8)
-    stock_air, recording = output_of(stock_transmitter(), data), RecordingWriter(folder / "air", 1)
+    stock_air, recording = (
+        output_of(stock_transmitter(), data),
+        RecordingWriter(folder / "air", 3.84e6, 1),
+    )
     for _ in range(200):
         recording.write(air[:, None])
     recording.close()
@@ -126,7 +145,7 @@ def link_cases(folder: Path) -> dict[str, Case]:
         ),
         "burst_sync": Case(xrpose.burst_sync, [air], SAMPLES),
         "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr]),
-        "packet_decoder": Case(xrpose.packet_decoder, [encode(frames)], python=packet.decode),
+        "packet_decoder": Case(xrpose.packet_decoder, [encode(frames)], python=codec.decode),
         "radio_receiver": Case(
             bind(xrpose.radio_receiver, grid), [air], SAMPLES, peer=("ofdm_rx", ofdm_rx)
         ),

@@ -17,14 +17,14 @@ import numpy as np
 from gnuradio import blocks, gr
 
 from block_cases import Case, avatar_cases, feed, link_cases
-from gnuradio.xrpose.base import enlarge_buffers
+from gnuradio.xrpose.runtime.base import enlarge_buffers
 from timing import XRPOSE, seconds_each, timed
 from xrpose.body.generated import generate
 from xrpose.body.hands import GRASPS
 from xrpose.body.track import Track
-from xrpose.formats.pose_files import write_bvh
+from xrpose.channel.bank import SHIPPED_BANK
 from xrpose.formats.rows import aligned
-from xrpose.link.bank import SHIPPED_BANK
+from xrpose.outputs.pose_files import write_bvh
 from xrpose.sensing.emg.simulated import RATE, simulated_arm
 
 SECONDS = 18  # Of signal in the small input, as in the demo.

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 from gnuradio import blocks, gr, xrpose
 
-from gnuradio.xrpose import ports
-from gnuradio.xrpose.base import Block
+from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime.base import Block
 from timing import report_of, shared_file
 from xrpose import ResourceGrid
-from xrpose.air import packet
 from xrpose.imu import frame
-from xrpose.imu.quantizer import Quantizer
 from xrpose.inputs.motion import load_motion
+from xrpose.payload import codec
+from xrpose.payload.quantizer import Quantizer
+from xrpose.phy.framing import PAYLOAD_BITS
 
 GRID = ResourceGrid()
 BANK = shared_file("channels/munich-etoile-test.npz")
@@ -25,9 +26,9 @@ CHANNELS = ["--channels", BANK] if BANK else []
 def coding(_: Path) -> None:
     frames = load_motion(shared_file("mocap/samples/13_29.bvh")).imus()
     paper, numbers = Quantizer(8, GRID.num_bits), np.arange(len(frames))
-    robust = packet.decode(packet.encode(frames, 0 * numbers, numbers)[0]).frames
+    robust = codec.decode(codec.encode(frames, 0 * numbers, numbers)[0])
     for name, bits, received in (
-        ("robust", packet.PAYLOAD_BITS, robust),
+        ("robust", PAYLOAD_BITS, robust),
         ("paper", paper.payload_bits, paper.decode(paper.encode(frames))),
     ):
         orientations, accelerations = frame.split(received - frames)

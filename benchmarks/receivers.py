@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 from sionna_chain import SionnaReceiver
 from timing import seconds_each, shared_file
 from xrpose import Channel, ChannelBank, Receiver, ResourceGrid
+from xrpose.experiments.ber import Decoder, measure
+from xrpose.experiments.ber_report import ber_table
+from xrpose.experiments.jobs import Jobs
+from xrpose.experiments.paper.plan import stratified
 from xrpose.formats.rows import aligned
-from xrpose.jobs import Jobs
-from xrpose.link.ber import Decoder, measure
-from xrpose.paper.plan import stratified
-from xrpose.report.curves import ber_table
 
 BATCH = 8
 SAMPLE = 32

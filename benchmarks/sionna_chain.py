@@ -5,17 +5,17 @@ import torch
 from sionna.phy import mapping, mimo, ofdm
 
 from xrpose import ChannelBank, ResourceGrid
-from xrpose.link.channel import response_of
-from xrpose.link.grid import SPACING, SUBCARRIERS, SYMBOLS, USED_SUBCARRIERS
+from xrpose.channel.frequency_domain import response_of
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 
 def sionna_grid(grid: ResourceGrid) -> ofdm.ResourceGrid:
-    values = grid.pilot_values[:, USED_SUBCARRIERS]
+    values = grid.pilot_values[:, DEFAULT_NUMEROLOGY.used_subcarriers]
     pattern = ofdm.PilotPattern((values != 0)[None, None], values[values != 0][None, None])
     return ofdm.ResourceGrid(
-        SYMBOLS,
-        SUBCARRIERS,
-        SPACING,
+        DEFAULT_NUMEROLOGY.symbols,
+        DEFAULT_NUMEROLOGY.subcarriers,
+        DEFAULT_NUMEROLOGY.spacing,
         num_guard_carriers=(5, 6),
         dc_null=True,
         pilot_pattern=pattern,
@@ -26,7 +26,7 @@ def covariances(bank: ChannelBank) -> list[torch.Tensor]:
     """The channel's covariance over time, frequency and space, averaged over `bank`."""
     sums = [0, 0, 0]
     for start in range(0, len(bank), 32):
-        h = response_of(bank[start : start + 32])[..., USED_SUBCARRIERS]
+        h = response_of(bank[start : start + 32])[..., DEFAULT_NUMEROLOGY.used_subcarriers]
         for index, axis in enumerate((2, 3, 1)):
             rows = np.moveaxis(h, axis, 0).reshape(h.shape[axis], -1)
             sums[index] += (rows @ rows.conj().T).astype(complex) * (len(h) / rows.shape[1])
@@ -66,6 +66,8 @@ class SionnaReceiver:
         if self._estimate:
             h, error = self._estimate(received, noise)
         else:
-            h = torch.from_numpy(csi[..., USED_SUBCARRIERS])[:, None, :, None, None]
+            h = torch.from_numpy(csi[..., DEFAULT_NUMEROLOGY.used_subcarriers])[
+                :, None, :, None, None
+            ]
             error = torch.tensor(0.0)
         return self._demap(*self._equalize(received, h, error, noise)).reshape(len(y), -1).numpy()

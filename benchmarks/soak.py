@@ -20,10 +20,10 @@ from pathlib import Path
 import numpy as np
 from gnuradio import gr, xrpose
 
-from gnuradio.xrpose import ports, tags
-from gnuradio.xrpose.base import Block, Converter, Piece
-from xrpose.air.waveform import BURST
+from gnuradio.xrpose.runtime import ports, tags
+from gnuradio.xrpose.runtime.base import Block, Converter, Piece
 from xrpose.imu.frame import present
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 # In frames: each fault comes once in a cycle.
 CYCLE, FADE, DROP, DROPOUT = 600, range(100, 130), 250, range(400, 460)
@@ -68,21 +68,30 @@ class Faults(Converter):
     """Fades bursts by 50 dB, and cuts out up to four bursts' worth of samples from mid-burst."""
 
     def __init__(self) -> None:
-        super().__init__([ports.SAMPLES], [ports.SAMPLES], most=BURST)
+        super().__init__([ports.SAMPLES], [ports.SAMPLES], most=DEFAULT_NUMEROLOGY.burst_length)
         self._random, self._cut = np.random.default_rng(0), range(0)
         self.harmed: set[int] = set()
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
         first = self.nitems_read(0)
         places = first + np.arange(len(inputs[0]))
-        frames = places // BURST
-        if frames[-1] % CYCLE == DROP and self._cut.stop <= first - 5 * BURST:
-            start = places[-1] + 1 + int(self._random.integers(BURST))
-            self._cut = range(start, start + int(self._random.integers(1, 4 * BURST)))
+        frames = places // DEFAULT_NUMEROLOGY.burst_length
+        if (
+            frames[-1] % CYCLE == DROP
+            and self._cut.stop <= first - 5 * DEFAULT_NUMEROLOGY.burst_length
+        ):
+            start = places[-1] + 1 + int(self._random.integers(DEFAULT_NUMEROLOGY.burst_length))
+            self._cut = range(
+                start, start + int(self._random.integers(1, 4 * DEFAULT_NUMEROLOGY.burst_length))
+            )
         faded = (frames % CYCLE >= FADE.start) & (frames % CYCLE < FADE.stop)
         kept = (places < self._cut.start) | (places >= self._cut.stop)
         self.harmed.update(frames[faded | ~kept].tolist())
-        labels = {"user": [0], "frame": [int(frames[0])]} if first % BURST == 0 else {}
+        labels = (
+            {"user": [0], "frame": [int(frames[0])]}
+            if first % DEFAULT_NUMEROLOGY.burst_length == 0
+            else {}
+        )
         if kept.any():
             yield Piece([(inputs[0] * np.where(faded, 0.003, 1))[kept]], labels)
 

@@ -14,12 +14,17 @@ parameters:
   dtype: int
   default: '4'
   options: ['4', '16', '64']
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
-value: ${ xrpose.ResourceGrid(pilots, qam) }
+value: ${ xrpose.ResourceGrid(pilots, qam, numerology=numerology) }
 
 templates:
   imports: from gnuradio import xrpose
-  var_make: self.${id} = ${id} = xrpose.ResourceGrid(pilots=${pilots}, qam=${qam})
+  var_make: self.${id} = ${id} = xrpose.ResourceGrid(pilots=${pilots}, qam=${qam}, numerology=${numerology})
 
 documentation: |
   The slot that the link's blocks share: 14 symbols by 128 subcarriers at 30 kHz, 116 of them

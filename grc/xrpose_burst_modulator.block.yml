@@ -14,12 +14,17 @@ parameters:
   default: 'True'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 inputs:
 - label: x
   domain: stream
   dtype: complex
-  vlen: 1792
+  vlen: ${ numerology.elements }
 
 outputs:
 - label: samples
@@ -27,11 +32,11 @@ outputs:
   dtype: complex
 
 asserts:
-- ${ 1 <= users <= 24 }
+- ${ 1 <= users <= numerology.time_slots }
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.burst_modulator(users=${users}, silence=${silence})
+  make: xrpose.burst_modulator(users=${users}, silence=${silence}, numerology=${numerology})
 
 documentation: |
   Turns each slot into a burst of 2666 samples: a preamble, 14 OFDM symbols with cyclic prefixes,

@@ -8,6 +8,11 @@ parameters:
   label: Antennas
   dtype: int
   default: '1'
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 inputs:
 - label: samples
@@ -19,14 +24,14 @@ outputs:
 - label: y
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ numerology.elements * antennas }
 
 asserts:
 - ${ 1 <= antennas <= 16 }
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.burst_sync(antennas=${antennas})
+  make: xrpose.burst_sync(antennas=${antennas}, numerology=${numerology})
 
 documentation: |
   Finds bursts at any level, removes DC and up to 12 kHz of carrier offset, estimates the noise,

@@ -18,11 +18,11 @@ inputs:
 - label: y
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
 - label: csi
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
   optional: true
 
 outputs:

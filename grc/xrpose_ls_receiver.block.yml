@@ -23,7 +23,7 @@ inputs:
 - label: y
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
 
 outputs:
 - label: llr

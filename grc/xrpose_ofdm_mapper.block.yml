@@ -20,7 +20,7 @@ outputs:
 - label: x
   domain: stream
   dtype: complex
-  vlen: 1792
+  vlen: ${ grid.numerology.elements }
 
 templates:
   imports: from gnuradio import xrpose

@@ -3,7 +3,12 @@ label: Packet Decoder
 category: '[xrpose]/Radio'
 flags: [python]
 
-parameters: []
+parameters:
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 inputs:
 - label: packet
@@ -19,7 +24,7 @@ outputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.packet_decoder()
+  make: xrpose.packet_decoder(numerology=${numerology})
 
 documentation: |
   Turns packets into IMU frames. A packet that fails its CRC is dropped. Missing frames are made

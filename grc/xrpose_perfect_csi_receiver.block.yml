@@ -23,11 +23,11 @@ inputs:
 - label: y
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
 - label: csi
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
 
 outputs:
 - label: llr

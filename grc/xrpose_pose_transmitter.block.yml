@@ -24,7 +24,7 @@ outputs:
 - label: x
   domain: stream
   dtype: complex
-  vlen: 1792
+  vlen: ${ grid.numerology.elements }
 - label: bits
   domain: stream
   dtype: byte

@@ -37,7 +37,7 @@ outputs:
   optional: true
 
 asserts:
-- ${ 1 <= users <= 24 }
+- ${ 1 <= users <= grid.numerology.time_slots }
 
 templates:
   imports: from gnuradio import xrpose

@@ -32,17 +32,17 @@ inputs:
 - label: x
   domain: stream
   dtype: complex
-  vlen: 1792
+  vlen: ${ grid.numerology.elements }
 
 outputs:
 - label: y
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
 - label: csi
   domain: stream
   dtype: complex
-  vlen: ${ 1792 * antennas }
+  vlen: ${ grid.numerology.elements * antennas }
   optional: true
 
 asserts:

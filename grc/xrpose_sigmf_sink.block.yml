@@ -22,6 +22,11 @@ parameters:
   dtype: real
   default: '0'
   hide: part
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 inputs:
 - label: samples
@@ -31,7 +36,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.sigmf_sink(name=${name}, channels=${channels}, datatype=${datatype}, frequency=${frequency})
+  make: xrpose.sigmf_sink(name=${name}, channels=${channels}, datatype=${datatype}, frequency=${frequency}, numerology=${numerology})
 
 documentation: |
   Records samples as NAME.sigmf-data and NAME.sigmf-meta. An earlier recording of that name moves

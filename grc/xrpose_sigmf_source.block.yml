@@ -18,6 +18,11 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 outputs:
 - label: samples
@@ -27,7 +32,7 @@ outputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.sigmf_source(name=${name}, channels=${channels}, realtime=${realtime})
+  make: xrpose.sigmf_source(name=${name}, channels=${channels}, realtime=${realtime}, numerology=${numerology})
 
 documentation: |
   Plays a SigMF recording of any complex type. One at another rate than 3.84 MS/s, or with another

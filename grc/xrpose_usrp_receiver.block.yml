@@ -25,6 +25,11 @@ parameters:
   label: Channels
   dtype: int
   default: '1'
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 outputs:
 - label: samples
@@ -37,7 +42,7 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels})
+  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology})
 
 documentation: |
   gr-uhd's USRP Source, set up for this waveform, with one or two channels. A gain of None is half

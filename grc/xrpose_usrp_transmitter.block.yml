@@ -21,6 +21,11 @@ parameters:
   dtype: string
   default: ''
   hide: part
+- id: numerology
+  label: Numerology
+  dtype: raw
+  default: xrpose.Numerology()
+  hide: part
 
 inputs:
 - label: samples
@@ -29,7 +34,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna})
+  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology})
 
 documentation: |
   gr-uhd's USRP Sink, set up for this waveform. Frequency and gain have no default, since they

@@ -1,40 +1,58 @@
 // Finds preambles: first by their repetition, then by their known shape.
-// A place is the index of a period of 64 samples.
 #pragma once
 
 #include <optional>
 
-#include "waveform.h"
+#include "burst.h"
 
 namespace xrpose {
 
-// How many places a preamble may lie from where its repetition peaks.
+// How many periods a preamble may lie from where its repetition peaks.
 constexpr int kSearch = 3;
-// How many correlations, from a place on, its score takes.
-constexpr int kScored = kPeriods - 1 + 24;
 
-// Over all antennas, the correlation of the period at `x` with the next, without their means.
-std::complex<double> correlation(const Antennas& x);
+// Schmidl and Cox's detector, evaluated once a period. With P(k) the correlation of period k with
+// the next, summed over antennas, its metric is |sum of P over the preamble|^2 / variance of P.
+// They divide by the received energy. The variance, measured in the preamble and in the data after
+// it, also keeps a tone or a strong neighbour from setting the threshold.
+class RepetitionDetector {
+ public:
+  RepetitionDetector(const BurstFormat& format, int antennas);
 
-struct Repetition {
-  double score, offset;  // The offset is in turns a sample.
+  // Takes the next period, at `x`, and needs the one after it too. If the metric peaked `delay()`
+  // periods ago, returns the carrier offset there in turns a sample.
+  std::optional<double> next(const Antennas& x);
+  int delay() const { return lags_ + kDataPeriods - 1 + kSearch; }
+
+ private:
+  static constexpr int kDataPeriods = 24;
+  // Histories are rings that are stored twice over, so that any run in them is contiguous.
+  static constexpr int kRing = 64;
+
+  std::complex<double> correlate(const Antennas& x);
+  std::complex<double> preamble_sum(int first) const;
+
+  int length_, lags_, newest_ = 0;
+  std::vector<Sample> sums_;  // Of each antenna's next period.
+  std::vector<std::complex<double>> correlations_;
+  std::vector<double> powers_, metrics_;
 };
-Repetition repetition(const std::complex<double>* correlations);
 
 struct Preamble {
   int64_t start;  // The sample at which the first path brings it.
-  double offset;
+  double offset;  // Turns a sample.
 };
 
+// Times and tunes a preamble with a matched filter.
 class Matcher {
  public:
-  // One period as sent, and tapered in frequency to keep side lobes from passing for paths.
-  Matcher(std::vector<Sample> period, const std::vector<Sample>& tapered);
-  // `x` is kSearch places before a repetition, and the result counts from there.
+  explicit Matcher(const BurstFormat& format);
+  // `x` is kSearch periods before a repetition, and the result counts from there.
   std::optional<Preamble> refine(const Antennas& x, double offset) const;
 
  private:
-  std::vector<Sample> period_, tapered_twice_;
+  int periods_, longest_echo_;
+  std::vector<Sample> period_, filter_;  // The filter is a spectrum.
+  Fft fft_;
 };
 
 }  // namespace xrpose

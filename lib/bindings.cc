@@ -1,9 +1,10 @@
-// xrpose._kernels: the loops that NumPy's cost per call made too slow for 24 users, or for 4 ms.
+// xrpose._kernels: the loops that profiling showed to be too slow in NumPy.
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "burst.h"
 #include "convolutional.h"
 #include "noise.h"
 #include "packet.h"
@@ -11,6 +12,7 @@
 #include "synchronizer.h"
 
 namespace py = pybind11;
+using namespace py::literals;
 using namespace xrpose;
 
 namespace {
@@ -38,18 +40,50 @@ py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
   for (const auto& stream : streams)
     count_rows(stream, 1, count), pointers.push_back(stream.data());
   auto bursts = (py::gil_scoped_release(), sync.push(pointers, count));
-  const py::ssize_t found = bursts.size(), size = sync.antennas() * kSymbols * kSubcarriers;
-  Array<Sample> windows({int(found), sync.antennas(), kSymbols, kSubcarriers});
+  const auto& format = sync.format();
+  const py::ssize_t found = bursts.size();
+  Array<Sample> slots({int(found), sync.antennas(), format.symbols, format.subcarriers});
   Array<double> noise(found), offsets(found);
   Array<int64_t> starts(found);
-  if (found) {
+  {
     py::gil_scoped_release unlocked;
     for (int i = 0; i < found; i++) {
-      noise.mutable_data()[i] = sync.cut(bursts[i], windows.mutable_data() + i * size);
+      noise.mutable_data()[i] = sync.demodulate(bursts[i], slots.mutable_data(i));
       offsets.mutable_data()[i] = bursts[i].offset, starts.mutable_data()[i] = bursts[i].start;
     }
+    sync.release();
   }
-  return py::make_tuple(windows, noise, offsets, starts);
+  return py::make_tuple(slots, noise, offsets, starts);
+}
+
+Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slots) {
+  const py::ssize_t size = format.symbols * format.subcarriers, count = count_rows(slots, size);
+  Array<Sample> bursts({count, py::ssize_t(format.length)});
+  for (py::ssize_t i = 0; i < count; i++) {
+    modulate(format, slots.data() + i * size, bursts.mutable_data(i));
+  }
+  return bursts;
+}
+
+// Samples [count, streams] into the start of each stream.
+void deinterleave(const Array<Sample>& samples, std::vector<py::array_t<Sample, py::array::c_style>> streams) {
+  constexpr py::ssize_t kCached = 128;
+  const py::ssize_t width = streams.size(), count = count_rows(samples, width);
+  std::vector<Sample*> targets;
+  for (auto& stream : streams) {
+    if (stream.size() < count) throw py::value_error("an array has the wrong size");
+    targets.push_back(stream.mutable_data());
+  }
+  const Sample* rows = samples.data();
+  py::gil_scoped_release unlocked;
+  for (py::ssize_t first = 0; first < count; first += kCached) {
+    for (py::ssize_t column = 0; column < width; column++) {
+      Sample* __restrict target = targets[column];
+      for (auto i = first; i < std::min(first + kCached, count); i++) {
+        target[i] = rows[i * width + column];
+      }
+    }
+  }
 }
 
 // Words [rows, 2, count] to noise [rows, count].
@@ -87,27 +121,25 @@ Array<uint8_t> decode_rows(const ConvolutionalCode& code, const Array<float>& ll
 }
 
 // The rest take microseconds a frame, less than handing over the GIL would.
-py::tuple encode(const Array<float>& frames, const Array<int64_t>& users,
+py::tuple encode(const Array<float>& frames, int version, const Array<int64_t>& users,
                  const Array<int64_t>& numbers) {
   const auto count = count_rows(numbers, 1, count_rows(users, 1, count_rows(frames, kFrameValues)));
   Array<uint8_t> bits({count, py::ssize_t(kBodyBits)});
   int clipped = 0;
   for (py::ssize_t i = 0; i < count; i++) {
-    clipped += encode_packet(frames.data() + i * kFrameValues, users.data()[i], numbers.data()[i],
+    clipped += encode_packet(frames.data() + i * kFrameValues, version, users.data()[i], numbers.data()[i],
                              bits.mutable_data(i));
   }
   return py::make_tuple(bits, clipped);
 }
 
-py::tuple decode(const Array<uint8_t>& bits) {
+Array<float> decode(const Array<uint8_t>& bits) {
   const auto count = count_rows(bits, kBodyBits);
   Array<float> frames({count, py::ssize_t(kFrameValues)});
-  std::vector<std::tuple<int, int, int>> headers;
   for (py::ssize_t i = 0; i < count; i++) {
-    const Header header = decode_packet(bits.data() + i * kBodyBits, frames.mutable_data(i));
-    headers.emplace_back(header.version, header.user, header.number);
+    decode_packet(bits.data() + i * kBodyBits, frames.mutable_data(i));
   }
-  return py::make_tuple(frames, headers);
+  return frames;
 }
 
 Array<float> to_poses(const Array<float>& rotations, const std::array<int, kJoints>& parents,
@@ -134,10 +166,18 @@ Array<float> follow(RootTracker& root, const Array<float>& rotations, const Arra
 }  // namespace
 
 PYBIND11_MODULE(_kernels, module) {
+  py::class_<BurstFormat>(module, "BurstFormat", py::module_local())
+      .def(py::init([](int subcarriers, int used, int symbols, int prefix, int periods, int length,
+                       float amplitude, const Array<Sample>& period, const Array<Sample>& tapered) {
+             return BurstFormat{subcarriers, used, symbols, prefix, periods, length, amplitude,
+                                copy_of(period, subcarriers / 2), copy_of(tapered, subcarriers / 2)};
+           }),
+           "subcarriers"_a, "used_subcarriers"_a, "symbols"_a, "prefix"_a, "periods"_a, "length"_a,
+           "amplitude"_a, "period"_a, "tapered_period"_a);
   py::class_<Synchronizer>(module, "Synchronizer", py::module_local())
-      .def(py::init([](int antennas, const Array<Sample>& period, const Array<Sample>& tapered) {
+      .def(py::init([](const BurstFormat& format, int antennas) {
         if (antennas < 1) throw py::value_error("there must be an antenna");
-        return Synchronizer(antennas, {copy_of(period, kPeriod), copy_of(tapered, kPeriod)});
+        return Synchronizer(format, antennas);
       }))
       .def("push", push)
       .def_readonly("repetitions", &Synchronizer::repetitions);
@@ -155,5 +195,6 @@ PYBIND11_MODULE(_kernels, module) {
       .def("decode", decode_rows);
   module.def("encode_packets", encode).def("decode_packets", decode).def("to_poses", to_poses);
   module.def("gaussian", gaussian);
-  module.attr("PACKET_VERSION") = kPacketVersion;
+  module.def("modulate", modulate_slots);
+  module.def("deinterleave", deinterleave, "samples"_a, "streams"_a.noconvert());
 }

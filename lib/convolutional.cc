@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "waveform.h"
+#include "samples.h"
 
 namespace xrpose {
 namespace {

@@ -1,7 +1,7 @@
 // Gaussian noise from uniform random words, by Box and Muller's transform.
 #pragma once
 
-#include "waveform.h"
+#include "samples.h"
 
 namespace xrpose {
 

@@ -39,12 +39,12 @@ int fit(const Accelerations& accelerations, Widths& widths) {
 
 }  // namespace
 
-int encode_packet(const float* frame, int64_t user, int64_t number, uint8_t* bits) {
+int encode_packet(const float* frame, int version, int64_t user, int64_t number, uint8_t* bits) {
   std::fill_n(bits, kBodyBits, 0);
   const auto put = [&bits](int64_t value, int width) {
     while (width--) *bits++ = value >> width & 1;
   };
-  put(kPacketVersion, 3), put(user, 5), put(number, 23);
+  put(version, 3), put(user, 5), put(number, 23);
 
   std::array<const float*, kSensors> orientations;
   Accelerations accelerations{};
@@ -80,13 +80,13 @@ int encode_packet(const float* frame, int64_t user, int64_t number, uint8_t* bit
   return clipped;
 }
 
-Header decode_packet(const uint8_t* bits, float* frame) {
+void decode_packet(const uint8_t* bits, float* frame) {
   const auto take = [&bits, end = bits + kBodyBits](int width) {
     int value = 0;
     while (width--) value = value << 1 | (bits < end && *bits++);
     return value;
   };
-  const Header header{take(3), take(5), take(23)};
+  bits += 3 + 5 + 23;  // The version, user and number.
   const int present = take(kSensors);
   for (int s = 0; s < kSensors; s++) {
     const int largest = take(2);
@@ -107,7 +107,6 @@ Header decode_packet(const uint8_t* bits, float* frame) {
       std::fill_n(frame + 9 * s, 9, NAN), std::fill_n(felt, 3, NAN);
     }
   }
-  return header;
 }
 
 }  // namespace xrpose

@@ -5,14 +5,10 @@
 
 namespace xrpose {
 
-constexpr int kPacketVersion = 1, kBodyBits = 48 + 816, kFrameValues = 204;
+constexpr int kBodyBits = 48 + 816, kFrameValues = 204;
 
 // Writes kBodyBits bytes of 0 or 1. Returns how many accelerations it had to clip.
-int encode_packet(const float* frame, int64_t user, int64_t number, uint8_t* bits);
-
-struct Header {
-  int version, user, number;
-};
-Header decode_packet(const uint8_t* bits, float* frame);
+int encode_packet(const float* frame, int version, int64_t user, int64_t number, uint8_t* bits);
+void decode_packet(const uint8_t* bits, float* frame);
 
 }  // namespace xrpose

@@ -1,54 +1,49 @@
 #include "synchronizer.h"
 
 #include <algorithm>
-#include <array>
 
 namespace xrpose {
 namespace {
 
-// Noise and data pass it about once in 60,000 places; a burst at the FEC's limit scores over 50.
-constexpr double kThreshold = 14;
 // The FFT's window ends this early, so that a first path's leading edge stays out of it.
 constexpr int kEarly = 2;
-constexpr int kNeeded = kPreamble + kSymbols * kSymbol - kEarly;
-constexpr int kKept = kNeeded + 16 * kPeriod;
-// The preamble's periods that are free of the echoes of whatever came before.
-constexpr int kSettled = kPeriods - 1, kSettledStart = 48;
-
-constexpr int window(int symbol) { return kPreamble + symbol * kSymbol + kPrefix - kEarly; }
 
 // The radio's DC offset, as the empty middle subcarrier shows it. The plain mean would take in
 // signal, which a carrier offset moves onto DC. `untuned` is the conjugate of the tuning.
-Sample dc_offset(const Sample* x, const std::vector<Sample>& untuned) {
+inline Sample dc_offset(const BurstFormat& format, const Sample* x, const Sample* untuned) {
   Sample total;
-  const Sample first = sum(&untuned[0], kSubcarriers);
-  for (int symbol = 0; symbol < kSymbols; symbol++) {
-    const int at = window(symbol);
-    total += first * untuned[at] * dot(&untuned[at], x + at, kSubcarriers);
+  const Sample first = sum(untuned, format.subcarriers);
+  for (int symbol = 0; symbol < format.symbols; symbol++) {
+    const int at = format.symbol_start(symbol) - kEarly;
+    total += first * untuned[at] * dot(untuned + at, x + at, format.subcarriers);
   }
-  return total / (kSymbols * norm(first) + 1e-3f);
+  return total / (format.symbols * norm(first) + 1e-3f);
 }
 
 // What the cyclic prefixes say is left of the carrier offset, if they leave no doubt. A channel
 // that passes through a null during the preamble misleads it by a kilohertz or two.
-double missed_offset(const Antennas& x, const std::vector<Sample>& dc, const Sample* turn) {
-  constexpr int kCompared = 16;
-  constexpr double kHarmless = 0.1;  // Radians a symbol, 480 Hz.
-  std::array<Sample, kCompared> prefix, copy;
+inline double missed_offset(const BurstFormat& format, const Antennas& x,
+                            const std::vector<Sample>& dc, const Sample* turn) {
+  constexpr double kHarmless = 0.1;  // Radians a symbol.
+  const int compared = format.prefix / 6 * 4, count = compared * format.symbols;
+  std::vector<Sample> prefixes(count), copies(count);
   std::complex<double> total;
   double power = 0;
   for (size_t a = 0; a < x.size(); a++) {
-    for (int symbol = 0; symbol < kSymbols; symbol++) {
-      const int at = window(symbol) - kCompared, later = at + kSubcarriers;
-      tune(x[a] + at, dc[a], turn + at, kCompared, prefix.data());
-      tune(x[a] + later, dc[a], turn + later, kCompared, copy.data());
-      total += dot(prefix.data(), copy.data(), kCompared);
-      power += dot(copy.data(), copy.data(), kCompared).real();
+    for (int symbol = 0; symbol < format.symbols; symbol++) {
+      const Sample* prefix = x[a] + format.symbol_start(symbol) - kEarly - compared;
+      for (int i = 0; i < compared; i++) {
+        prefixes[symbol * compared + i] = prefix[i] - dc[a];
+        copies[symbol * compared + i] = prefix[i + format.subcarriers] - dc[a];
+      }
     }
+    total += dot(prefixes.data(), copies.data(), count) * turn[format.subcarriers];
+    power += dot(copies.data(), copies.data(), count).real();
   }
-  const double variance = std::abs(power * power / norm(total) - 1) / (2 * kSymbols * kCompared);
+  const double variance = std::abs(power * power / norm(total) - 1) / (2 * count);
   const double angle = arg(total);
-  return std::abs(angle) > kHarmless + 4 * std::sqrt(variance) ? angle / kTurn / kSubcarriers : 0;
+  const bool clear = std::abs(angle) > kHarmless + 4 * std::sqrt(variance);
+  return clear ? angle / kTurn / format.subcarriers : 0;
 }
 
 struct Powers {
@@ -56,83 +51,92 @@ struct Powers {
 };
 
 // What differs between the preamble's periods is noise.
-Powers powers(const Sample* x, Sample dc, const Sample* turn) {
-  std::array<Sample, kSettled * kPeriod> periods;
-  std::array<Sample, kPeriod> common{};
-  tune(x + kSettledStart, dc, turn + kSettledStart, periods.size(), periods.data());
-  for (int at = 0; at < kSettled * kPeriod; at += kPeriod) {
-    for (int i = 0; i < kPeriod; i++) common[i] += periods[at + i] * (1.f / kSettled);
-  }
-  const double all = dot(periods.data(), periods.data(), periods.size()).real() / periods.size();
-  const double shared = dot(common.data(), common.data(), kPeriod).real() / kPeriod;
-  const double noise = std::max(all - shared, 0.0) * kSettled / (kSettled - 1);
-  return {(shared - noise / kSettled) * kSubcarriers / kUsedSubcarriers, noise};
+inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, const Sample* turn) {
+  // These periods are free of the echoes of whatever came before.
+  const int length = format.period_length(), settled = format.periods - 1, start = length * 3 / 4;
+  std::vector<Sample> periods((settled + 1) * length);
+  Sample* total = &periods[settled * length];
+  tune(x + start, dc, turn + start, settled * length, periods.data());
+  for (int period = 0; period < settled; period++) add(&periods[period * length], length, total);
+  const double all = dot(&periods[0], &periods[0], settled * length).real() / (settled * length);
+  const double shared = dot(total, total, length).real() / (settled * settled * length);
+  const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
+  return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise};
 }
 
 }  // namespace
 
-Synchronizer::Synchronizer(int antennas, Matcher matcher)
-    : matcher_(std::move(matcher)),
-      samples_(antennas, std::vector<Sample>(kKept)),
-      origin_(-kKept),
-      next_place_(-2 * kSearch - 1) {}
+Synchronizer::Synchronizer(const BurstFormat& format, int antennas)
+    : format_(format),
+      detector_(format, antennas),
+      matcher_(format),
+      needed_(format.symbol_start(format.symbols - 1) + format.subcarriers - kEarly),
+      reach_(std::max(needed_, detector_.delay() * format.period_length()) +
+             (4 * kSearch + 4) * format.period_length()),
+      kept_(antennas, std::vector<Sample>(2 * reach_)),
+      kept_start_(-2 * reach_) {}
 
-Antennas Synchronizer::at(int64_t sample) const {
-  Antennas pointers;
-  pointers.reserve(samples_.size());
-  for (const auto& stream : samples_) pointers.push_back(&stream[sample - origin_]);
-  return pointers;
+inline void Synchronizer::seek(int64_t sample, Antennas& x) const {
+  for (size_t a = 0; a < x.size(); a++) {
+    x[a] = sample < fresh_start_ ? &kept_[a][sample - kept_start_]
+                                 : fresh_[a] + (sample - fresh_start_);
+  }
 }
 
 std::vector<Preamble> Synchronizer::push(const Antennas& streams, int64_t count) {
-  const int64_t held = samples_[0].size(), stale = held > 2 * kKept ? held - kKept : 0;
-  for (size_t a = 0; a < samples_.size(); a++) {
-    samples_[a].erase(samples_[a].begin(), samples_[a].begin() + stale);
-    samples_[a].insert(samples_[a].end(), streams[a], streams[a] + count);
+  fresh_ = streams, fresh_start_ = end_, end_ += count;
+  for (size_t a = 0; a < kept_.size(); a++) {
+    kept_[a].insert(kept_[a].end(), streams[a], streams[a] + std::min<int64_t>(count, reach_));
   }
-  const int64_t end = origin_ + held + count;
-  origin_ += stale;
-  for (; (next_place_ + 2) * kPeriod <= end; next_place_++) examine(next_place_);
+  const int length = format_.period_length();
+  Antennas x(antennas());
+  for (; (next_period_ + 2) * length <= end_; next_period_++) {
+    seek(next_period_ * length, x);
+    if (const auto offset = detector_.next(x)) {
+      repetitions++;
+      const int64_t first = (next_period_ - detector_.delay() - kSearch) * length;
+      seek(first, x);
+      if (const auto found = matcher_.refine(x, *offset)) {
+        waiting_.push_back({first + found->start, found->offset});
+      }
+    }
+  }
   std::vector<Preamble> complete;
-  for (; !waiting_.empty() && waiting_[0].start + kNeeded <= end; waiting_.pop_front()) {
+  for (; !waiting_.empty() && waiting_[0].start + needed_ <= end_; waiting_.pop_front()) {
     complete.push_back(waiting_[0]);
   }
   return complete;
 }
 
-void Synchronizer::examine(int64_t place) {
-  correlations_.push_back(correlation(at(place * kPeriod)));
-  if (correlations_.size() < kScored) return;
-  recent_.push_back(repetition(correlations_.data()));
-  correlations_.erase(correlations_.begin());
-  if (recent_.size() < 2 * kSearch + 1) return;
-  const auto best = std::max_element(recent_.begin(), recent_.end(),
-                                     [](auto& a, auto& b) { return a.score < b.score; });
-  if (best - recent_.begin() == kSearch && best->score > kThreshold) {
-    repetitions++;
-    const int64_t first = (place - kScored + 1 - 2 * kSearch) * kPeriod;
-    if (const auto found = matcher_.refine(at(first), best->offset)) {
-      waiting_.push_back({first + found->start, found->offset});
+void Synchronizer::release() {
+  const int64_t count = end_ - fresh_start_;
+  if (count <= reach_ && end_ - kept_start_ <= 3 * reach_) return;
+  for (size_t a = 0; a < kept_.size(); a++) {
+    if (count > reach_) {
+      kept_[a].assign(fresh_[a] + count - reach_, fresh_[a] + count);
+    } else {
+      kept_[a].erase(kept_[a].begin(), kept_[a].end() - reach_);
     }
   }
-  recent_.pop_front();
+  kept_start_ = end_ - reach_;
 }
 
-VECTORISED double Synchronizer::cut(Preamble& burst, Sample* windows) const {
-  const Antennas x = at(burst.start);
-  const auto untuned = tuning(-burst.offset, kNeeded);
+VECTORISED double Synchronizer::demodulate(Preamble& burst, Sample* slot) const {
+  Antennas x(antennas());
+  seek(burst.start, x);
+  const auto untuned = tuning(-burst.offset, needed_);
   std::vector<Sample> dc;
-  for (const Sample* samples : x) dc.push_back(dc_offset(samples, untuned));
+  for (const Sample* samples : x) dc.push_back(dc_offset(format_, samples, untuned.data()));
   // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
-  auto turn = tuning(burst.offset + 0.5, kNeeded);
-  if (const double missed = missed_offset(x, dc, turn.data())) {
+  auto turn = tuning(burst.offset + 0.5, needed_);
+  if (const double missed = missed_offset(format_, x, dc, turn.data())) {
     burst.offset += missed;
-    turn = tuning(burst.offset + 0.5, kNeeded);
+    turn = tuning(burst.offset + 0.5, needed_);
   }
   std::vector<Powers> measured;
   double least_noise = 0, snr = 0;
   for (size_t a = 0; a < x.size(); a++) {
-    measured.push_back(powers(x[a], dc[a], turn.data()));
+    measured.push_back(powers(format_, x[a], dc[a], turn.data()));
     least_noise += (0.1 * measured.back().noise + 1e-6 * measured.back().signal) / x.size();
   }
   // Antennas are weighted to equal noise, within reason: one may be dead, or all free of noise.
@@ -141,15 +145,19 @@ VECTORISED double Synchronizer::cut(Preamble& burst, Sample* windows) const {
     snr += signal / noise / x.size();
   }
   snr = std::max(snr, 1e-3);
-  for (size_t a = 0; a < x.size(); a++) {
-    const float scale = 1 / std::sqrt(measured[a].noise * snr * kSubcarriers);
-    for (int symbol = 0; symbol < kSymbols; symbol++, windows += kSubcarriers) {
+  const int size = format_.subcarriers;
+  for (size_t a = 0; a < x.size(); a++, slot += format_.symbols * size) {
+    const float scale = 1 / std::sqrt(measured[a].noise * snr * size);
+    for (int symbol = 0; symbol < format_.symbols; symbol++) {
+      Sample* window = slot + symbol * size;
+      const int start = format_.symbol_start(symbol) - kEarly;
       // The samples taken early, from the prefix, go to the end that they are a copy of.
-      const int early = window(symbol), start = early + kEarly, rest = kSubcarriers - kEarly;
-      tune(x[a] + start, dc[a], &turn[start], rest, windows);
-      tune(x[a] + early, dc[a], &turn[early], kEarly, windows + rest);
-      for (int i = 0; i < kSubcarriers; i++) windows[i] *= scale;
+      Sample early[kEarly];
+      tune(x[a] + start, dc[a], &turn[start], kEarly, early, scale);
+      tune(x[a] + start + kEarly, dc[a], &turn[start + kEarly], size - kEarly, window, scale);
+      std::copy_n(early, kEarly, window + size - kEarly);
     }
+    format_.fft.forward(slot, format_.symbols);
   }
   return 1 / snr;
 }

@@ -1,4 +1,4 @@
-// From a stream of samples on each antenna to the symbols of each burst in it.
+// From a stream of samples on each antenna to the slot in each burst.
 #pragma once
 
 #include <deque>
@@ -9,27 +9,33 @@ namespace xrpose {
 
 class Synchronizer {
  public:
-  Synchronizer(int antennas, Matcher matcher);
+  Synchronizer(const BurstFormat& format, int antennas);
 
-  // Takes `count` more samples. Returns the bursts that are now complete, which `cut` can read
-  // until the next call.
+  // Takes `count` more samples, and returns the bursts that are now complete. It reads `streams`
+  // where they lie, so they must stay until `release`.
   std::vector<Preamble> push(const Antennas& streams, int64_t count);
-  // Writes [antennas, 14, 128] windows whose FFTs are the slot at unit signal power, with DC in the
-  // middle. Returns the noise power, and may correct the burst's offset.
-  double cut(Preamble& burst, Sample* windows) const;
+  // Writes the slot [antennas, symbols, subcarriers] at unit signal power, with DC in the middle.
+  // Returns the noise power, and may correct the burst's offset.
+  double demodulate(Preamble& burst, Sample* slot) const;
+  // Keeps a copy of what later bursts may need.
+  void release();
 
-  int antennas() const { return samples_.size(); }
+  int antennas() const { return kept_.size(); }
+  const BurstFormat& format() const { return format_; }
   int64_t repetitions = 0;
 
  private:
-  Antennas at(int64_t sample) const;
-  void examine(int64_t place);
+  // Points `x` at a sample, after which `reach_` can be read, or as many as have come.
+  void seek(int64_t sample, Antennas& x) const;
 
+  BurstFormat format_;
+  RepetitionDetector detector_;
   Matcher matcher_;
-  std::vector<std::vector<Sample>> samples_;
-  int64_t origin_, next_place_;  // The first sample kept, and the next place to correlate.
-  std::vector<std::complex<double>> correlations_;
-  std::deque<Repetition> recent_;
+  int needed_, reach_;
+  // The end of earlier streams and the start of the fresh one, and where each begins.
+  std::vector<std::vector<Sample>> kept_;
+  Antennas fresh_;
+  int64_t kept_start_, fresh_start_ = 0, end_ = 0, next_period_ = -2 * kSearch - 1;
   std::deque<Preamble> waiting_;
 };
 

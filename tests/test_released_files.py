@@ -6,8 +6,8 @@ from shutil import which
 
 import numpy as np
 
-from test_grc import python
-from test_inputs import FRAMES, write_exports
+from tests.blocks.test_grc import python
+from tests.inputs.test_inputs import FRAMES, write_exports
 from xrpose.body.skeleton import angle_errors
 from xrpose.inputs.motion import load_motion, load_poses
 

@@ -6,20 +6,34 @@ from typing import TYPE_CHECKING, Any
 from xrpose.errors import InputError
 
 if TYPE_CHECKING:
-    from xrpose.link.bank import ChannelBank
-    from xrpose.link.channel import Channel
-    from xrpose.link.grid import ResourceGrid
-    from xrpose.link.receiver import Receiver
+    from xrpose.channel.bank import ChannelBank
+    from xrpose.channel.frequency_domain import Channel
+    from xrpose.phy.grid import ResourceGrid
+    from xrpose.phy.modem import Demodulator, Modulator
+    from xrpose.phy.numerology import Numerology
+    from xrpose.phy.receiver import Receiver
 
 __version__ = "0.2.0"
-__all__ = ["Channel", "ChannelBank", "InputError", "Receiver", "ResourceGrid"]
+__all__ = [
+    "Channel",
+    "ChannelBank",
+    "Demodulator",
+    "InputError",
+    "Modulator",
+    "Numerology",
+    "Receiver",
+    "ResourceGrid",
+]
 
 # Loaded on first use, so that a command can start, and be interrupted, before NumPy is in.
 _MODULE_OF = {
-    "Channel": "link.channel",
-    "ChannelBank": "link.bank",
-    "Receiver": "link.receiver",
-    "ResourceGrid": "link.grid",
+    "Channel": "channel.frequency_domain",
+    "ChannelBank": "channel.bank",
+    "Demodulator": "phy.modem",
+    "Modulator": "phy.modem",
+    "Numerology": "phy.numerology",
+    "Receiver": "phy.receiver",
+    "ResourceGrid": "phy.grid",
 }
 
 

@@ -3,11 +3,23 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-PACKET_VERSION: int
+class BurstFormat:
+    def __init__(
+        self,
+        subcarriers: int,
+        used_subcarriers: int,
+        symbols: int,
+        prefix: int,
+        periods: int,
+        length: int,
+        amplitude: float,
+        period: np.ndarray,
+        tapered_period: np.ndarray,
+    ) -> None: ...
 
 class Synchronizer:
     repetitions: int
-    def __init__(self, antennas: int, period: np.ndarray, tapered: np.ndarray, /) -> None: ...
+    def __init__(self, format: BurstFormat, antennas: int, /) -> None: ...
     def push(self, streams: list[np.ndarray], /) -> Sequence[np.ndarray]: ...
 
 class ConvolutionalCode:
@@ -20,9 +32,11 @@ class RootTracker:
     def follow(self, rotations: np.ndarray, cues: np.ndarray, /) -> np.ndarray: ...
 
 def encode_packets(
-    frames: np.ndarray, users: ArrayLike, numbers: ArrayLike, /
+    frames: np.ndarray, version: int, users: ArrayLike, numbers: ArrayLike, /
 ) -> tuple[np.ndarray, int]: ...
-def decode_packets(bits: np.ndarray, /) -> tuple[np.ndarray, list[tuple[int, int, int]]]: ...
+def decode_packets(bits: np.ndarray, /) -> np.ndarray: ...
+def modulate(format: BurstFormat, slots: np.ndarray, /) -> np.ndarray: ...
+def deinterleave(samples: np.ndarray, streams: list[np.ndarray]) -> None: ...
 def gaussian(words: np.ndarray, /) -> np.ndarray: ...
 def to_poses(
     rotations: np.ndarray, parents: Sequence[int], translation: np.ndarray, /

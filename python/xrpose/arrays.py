@@ -15,7 +15,7 @@ def library(array: Array) -> ModuleType:
     return np if isinstance(array, np.ndarray) else sys.modules["torch"]
 
 
-def beside(array: Array, constant: np.ndarray) -> Array:
+def like(array: Array, constant: np.ndarray) -> Array:
     """`constant` in the library, and on the device, of `array`."""
     if isinstance(array, np.ndarray):
         return constant
@@ -32,6 +32,10 @@ def phasor(turns: Array) -> Array:
     return result
 
 
-# glibc hands freed memory back, to fault it in again for the next batch, until it has once seen a
-# larger block freed. Showing it one makes the channel and the mapper up to three times as fast.
-np.empty(16 << 20, np.uint8)
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed arrays, which makes batch loops up to three times as fast.
+
+    It hands them back, to fault them in again for the next batch, until it has once seen a larger
+    block freed.
+    """
+    np.empty(16 << 20, np.uint8)

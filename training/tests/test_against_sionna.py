@@ -5,7 +5,7 @@ from sionna.phy import channel, mapping, ofdm, utils
 
 from sionna_chain import SionnaReceiver, sionna_grid
 from xrpose import Channel, Receiver, ResourceGrid
-from xrpose.link.channel import frequency_response, response_of
+from xrpose.channel.frequency_domain import frequency_response, response_of
 
 GRIDS = [ResourceGrid("2P"), ResourceGrid("1P"), ResourceGrid("2P", 16), ResourceGrid("1P", 64)]
 each_grid = pytest.mark.parametrize("grid", GRIDS, ids=str)

@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 
 from xrpose.body.skeleton import PARENTS
-from xrpose.formats.smpl import load_skin
+from xrpose.inputs.smpl import load_skin
 
 COUNT = 6890
 

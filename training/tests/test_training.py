@@ -10,12 +10,12 @@ import torch
 
 from xrpose import Channel, Receiver, ResourceGrid
 from xrpose.body import skeleton
-from xrpose.body.decoder import PoseDecoder
 from xrpose.body.generated import generate
 from xrpose.body.track import Track
-from xrpose.formats.pose_files import write_bvh
 from xrpose.imu import frame
+from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
+from xrpose.outputs.pose_files import write_bvh
 from xrpose_train import loop
 from xrpose_train.export import example_slots
 from xrpose_train.poses.data import mirrored

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from xrpose.channel.bank import ChannelBank
 from xrpose.errors import InputError, one_line
-from xrpose.link.bank import ChannelBank
 from xrpose_train.sites import Site
 
 CARRIER = 3.5e9

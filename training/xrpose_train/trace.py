@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from xrpose.channel.bank import ChannelBank
 from xrpose.errors import InputError
+from xrpose.experiments.jobs import Arrays, Jobs
 from xrpose.formats.files import replacing
-from xrpose.jobs import Arrays, Jobs
-from xrpose.link.bank import ChannelBank
 from xrpose_train.scene import Scene
 from xrpose_train.sites import Site
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from xrpose.body import mannequin, skeleton
-from xrpose.body.skeleton import FRAME_RATE, JOINT, SIDES
+from xrpose.body.skeleton import JOINT, SIDES
+from xrpose.clock import FRAME_RATE
 
 Angle = float | np.ndarray
 BLEND_SECONDS = 0.6

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from xrpose.body.skeleton import FRAME_RATE, local_rotations, to_axis_angles, to_matrices
+from xrpose.body.skeleton import local_rotations, to_axis_angles, to_matrices
+from xrpose.clock import FRAME_RATE
 
 
 def resample(chunks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:

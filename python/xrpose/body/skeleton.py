@@ -6,7 +6,6 @@ In the T-pose all of them are zero, Y is up, the body faces +Z and its left is +
 
 import numpy as np
 
-FRAME_RATE = 60
 POSE_SIZE = 75
 
 # Name, parent, and offset from the parent.

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
+from xrpose.body.skeleton import POSE_SIZE
+from xrpose.clock import FRAME_RATE
 from xrpose.formats.files import naming
 
 CHUNK_FRAMES = 1024

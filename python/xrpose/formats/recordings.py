@@ -11,13 +11,13 @@ import numpy as np
 from sigmf import sigmffile
 
 from xrpose import __version__
-from xrpose.air.waveform import RATE_TOLERANCE, SAMPLE_RATE
 from xrpose.errors import InputError, one_line, require_one_of
 from xrpose.formats.files import StrPath, naming, write_text
 from xrpose.formats.results import in_the_way, keep_earlier, require_file_name, writable_folder
-from xrpose.link.bank import MAX_ANTENNAS
 
 DATATYPES = ("cf32_le", "ci16_le")
+MAX_CHANNELS = 16
+RATE_TOLERANCE = 50e-6
 _RECORDER = "gr-xrpose"
 _MAX_METADATA_BYTES = 64 << 20
 
@@ -29,14 +29,14 @@ def recording_files(name: StrPath) -> dict[str, Path]:
 
 
 class RecordingReader:
-    """A recording of any complex type at 3.84 MS/s, by its name with or without a suffix.
+    """A recording of any complex type at `sample_rate`, by its name with or without a suffix.
 
     Attributes:
         channels: how many antennas it holds.
         samples: how many of each.
     """
 
-    def __init__(self, name: StrPath) -> None:
+    def __init__(self, name: StrPath, sample_rate: float) -> None:
         files = recording_files(name)
         if (
             not files["archive_fn"].is_file()
@@ -53,17 +53,19 @@ class RecordingReader:
             self.channels = recording.num_channels
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
             self._runs = _runs_of_samples(recording, kind["sample_size"] * self.channels)
-            on_rate = rate is not None and abs(rate / SAMPLE_RATE - 1) <= RATE_TOLERANCE
+            on_rate = rate is not None and abs(rate / sample_rate - 1) <= RATE_TOLERANCE
         except Exception as error:  # Damaged metadata fails the package in many ways.
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
         if not on_rate:
             stated = "not stated" if rate is None else f"{rate / 1e6:g} MS/s"
-            raise InputError(f"{name}: its sample rate is {stated}, but 3.84 MS/s is needed")
+            raise InputError(
+                f"{name}: its sample rate is {stated}, but {sample_rate / 1e6:g} MS/s is needed"
+            )
         if not kind["is_complex"]:
             raise InputError(f"{name}: its samples are real, but complex ones are needed")
         if recording.data_file is None:
             raise InputError(f"{name}: has no uncompressed {files['data_fn'].name} beside it")
-        require_one_of(f"{name}: core:num_channels", self.channels, range(1, MAX_ANTENNAS + 1))
+        require_one_of(f"{name}: core:num_channels", self.channels, range(1, MAX_CHANNELS + 1))
         self.samples, self._left = sum(length for _, length in self._runs), 0
         self.path: Path = recording.data_file
         self._type, self._file = kind["component_dtype"], self.path.open("rb")
@@ -96,6 +98,7 @@ class RecordingWriter:
     def __init__(
         self,
         name: StrPath,
+        sample_rate: float,
         channels: int,
         datatype: str = "cf32_le",
         frequency: float | None = None,
@@ -110,7 +113,7 @@ class RecordingWriter:
             keep_earlier(folder, [path.name for path in earlier])
         about = {
             "core:datatype": datatype,
-            "core:sample_rate": SAMPLE_RATE,
+            "core:sample_rate": sample_rate,
             "core:num_channels": channels,
             "core:recorder": f"{_RECORDER} {__version__}",
         }

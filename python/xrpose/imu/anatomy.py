@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xrpose.body import skeleton
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.imu import frame
 from xrpose.imu.calibration import HeldPose

@@ -4,6 +4,7 @@ import numpy as np
 
 from xrpose.body import skeleton
 from xrpose.body.track import Track
+from xrpose.clock import FRAME_RATE
 from xrpose.imu import frame
 
 # The joint that carries each sensor, and where it sits in that joint's frame on the left side.
@@ -44,4 +45,4 @@ def virtual_imus(poses: np.ndarray | Track, start: int = 0, stop: int | None = N
     centres -= first
     change = at[centres - reach] - 2 * at[centres] + at[centres + reach]
     orientations = rotations[frames - first][:, SENSOR_JOINTS]
-    return frame.join(orientations, change * (skeleton.FRAME_RATE / max(reach, 1)) ** 2)
+    return frame.join(orientations, change * (FRAME_RATE / max(reach, 1)) ** 2)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from xrpose.body import skeleton
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.formats.tables import Table, plain, read_json
 from xrpose.imu.calibration import Readings

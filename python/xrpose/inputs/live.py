@@ -10,16 +10,16 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.formats.tables import read_json
 from xrpose.imu import frame, gaps
 from xrpose.imu.anatomy import BodyCheck
 from xrpose.imu.calibration import Calibration, HeldPose
-from xrpose.inputs.capture import Capture
 from xrpose.inputs.mvn import Mvn
 from xrpose.inputs.notices import say
+from xrpose.inputs.sampler import Sampler
 from xrpose.inputs.slimevr import SlimeVr
 from xrpose.inputs.suit import Suit
 from xrpose.inputs.udp import Port
@@ -87,7 +87,7 @@ class LiveInput:
                 "trackers on Wi-Fi cannot reach that address: give this computer's address on "
                 f"their network as {address.scheme}://ADDRESS, or 0.0.0.0 for every network"
             )
-        self._capture = Capture(suit, self._port, how)
+        self._sampler = Sampler(suit, self._port, how)
         # Frames given so far, and those with each sensor; replaced as a whole for other threads.
         self._counts = 0, np.zeros(len(frame.SENSORS), int)
         self._backlog = deque[tuple[int, np.ndarray]](maxlen=BACKLOG_SECONDS * FRAME_RATE)
@@ -99,13 +99,13 @@ class LiveInput:
     @property
     def calibration(self) -> Calibration | None:
         """Known from the start, or once the pose has been held."""
-        return self._capture.calibration
+        return self._sampler.calibration
 
     @property
     def missing_shares(self) -> dict[str, float]:
         """For each sensor found, the share of the frames so far in which it had no reading."""
         total, counts = self._counts
-        return gaps.missing_shares(counts, total, self._capture.found | (counts > 0))
+        return gaps.missing_shares(counts, total, self._sampler.found | (counts > 0))
 
     def frames(self) -> Iterator[np.ndarray | None]:
         """None while it waits or calibrates, and then an IMU frame [204] for every 1/60 s.
@@ -134,7 +134,7 @@ class LiveInput:
 
     def _listen(self) -> None:
         try:
-            for tick, values in enumerate(self._capture.frames()):
+            for tick, values in enumerate(self._sampler.frames()):
                 with self._changed:
                     if self._closed:
                         return

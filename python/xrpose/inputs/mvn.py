@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from xrpose.body import skeleton
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.imu.calibration import Calibration
 from xrpose.imu.frame import SENSORS

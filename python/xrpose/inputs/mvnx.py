@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from xrpose.body import skeleton
+from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.imu.calibration import GRAVITY, Calibration, Readings
 from xrpose.imu.frame import SENSORS
@@ -89,6 +90,6 @@ def _take(rows: dict[str, np.ndarray], labels: list[str], rate: float) -> Take:
     first = np.isfinite(readings.quaternions[..., 0]).argmax(axis=0)
     sensors = np.arange(len(SENSORS))
     raw = xsens.AXES @ skeleton.from_quaternions(readings.quaternions[first, sensors])
-    worn = segments[np.rint(first * rate / skeleton.FRAME_RATE).astype(int), xsens.SENSOR_SEGMENTS]
+    worn = segments[np.rint(first * rate / FRAME_RATE).astype(int), xsens.SENSOR_SEGMENTS]
     world, rest = np.tile(xsens.AXES, (len(SENSORS), 1, 1)), np.zeros((len(SENSORS), 3))
     return Take(poses, rate, readings, Calibration(world, raw.swapaxes(1, 2) @ worn, rest))

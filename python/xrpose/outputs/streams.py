@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.senders import Sender
 
 # The receiver blends shorter gaps, so they are no outage.

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrpose.air.packet import FRAME_NUMBERS
-from xrpose.body.skeleton import FRAME_RATE, nearest_rotations
+from xrpose.body.skeleton import nearest_rotations
+from xrpose.clock import FRAME_RATE
 from xrpose.imu import frame
+from xrpose.phy.framing import FRAME_NUMBERS
 from xrpose.senders import Sender
 
 LONGEST_BLEND = FRAME_RATE // 4

@@ -10,13 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrpose.air.packet import FRAME_NUMBERS
-from xrpose.air.waveform import BURST, FRAME, MAX_USERS
 from xrpose.imu import frame
+from xrpose.phy.framing import FRAME_NUMBERS
+from xrpose.phy.numerology import Numerology
 
-# Recordings without the silence have a frame for each round of bursts. A round of all 24 is so
-# nearly a whole frame that it passes for one, as the tolerance for drift allows.
-_PERIODS = (FRAME, *(users * BURST for users in range(1, MAX_USERS)))
 JITTER_SAMPLES = 200
 _MOST_DRIFT = 3e-4
 # A limb's fastest turn from frame to frame, and what coding and noise may add.
@@ -43,13 +40,16 @@ def tolerance(frames: float, period: int) -> float:
     return JITTER_SAMPLES / period + _MOST_DRIFT * abs(frames)
 
 
-def find_period(arrivals: Sequence[Arrival]) -> tuple[int, int]:
+def find_period(arrivals: Sequence[Arrival], numerology: Numerology) -> tuple[int, int]:
     """The samples in a frame that fit the most pairs of one user's `arrivals`, and how many fit."""
-    votes = dict.fromkeys(_PERIODS, 0)
+    # Recordings without the silence have a frame for each round of bursts. A round of all time
+    # slots is so nearly a whole frame that it passes for one, as the tolerance for drift allows.
+    rounds = (users * numerology.burst_length for users in range(1, numerology.time_slots))
+    votes = dict.fromkeys([numerology.frame_length, *rounds], 0)
     for first, second in itertools.combinations(arrivals, 2):
         frames = frames_between(first.number, second.number)
         if frames > 0 and first.sample is not None and second.sample is not None:
-            for period in _PERIODS:
+            for period in votes:
                 elapsed = (second.sample - first.sample) / period
                 votes[period] += abs(elapsed - frames) <= tolerance(elapsed, period)
     return max(votes.items(), key=lambda vote: vote[1])

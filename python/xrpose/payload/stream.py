@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from xrpose.air.waveform import BURST
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.payload.concealment import LONGEST_BLEND, Concealer, TimedFrame
 from xrpose.payload.schedule import (
     JITTER_SAMPLES,
@@ -98,9 +97,14 @@ class ClockedStream(Stream):
     """Judges packets by when they arrive, with `period` samples in a frame."""
 
     def __init__(
-        self, sender: Sender, first: Arrival, period: int, output: list[TimedFrame]
+        self,
+        sender: Sender,
+        first: Arrival,
+        period: int,
+        burst_length: int,
+        output: list[TimedFrame],
     ) -> None:
-        self._period = period
+        self._period, self._burst_length = period, burst_length
         self._due = self._clock(first)  # When `latest` was due, in frames.
         # All streams start on one grid of 1/60 s, whichever time slot they have.
         time = math.floor(self._due + tolerance(0, period)) / FRAME_RATE
@@ -128,7 +132,7 @@ class ClockedStream(Stream):
             overdue = self._index + (1 if final else -1)
         elif final:
             overdue = self._index + math.floor(
-                elapsed + 1 - (BURST - JITTER_SAMPLES) / self._period
+                elapsed + 1 - (self._burst_length - JITTER_SAMPLES) / self._period
             )
         else:
             overdue = self._index + math.floor(elapsed - 0.5 - tolerance(elapsed, self._period))

@@ -4,10 +4,10 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from xrpose.air.waveform import FRAME
 from xrpose.payload.concealment import TimedFrame
 from xrpose.payload.schedule import Arrival, find_period
 from xrpose.payload.stream import ClockedStream, Stream
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 from xrpose.senders import Sender
 
 # Of one user's streams, only so many are listened for: those heard last.
@@ -28,7 +28,8 @@ class Timeline:
         events: sentences about restarts, second transmitters and breaks in timing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, numerology: Numerology = DEFAULT_NUMEROLOGY) -> None:
+        self._numerology = numerology
         self.late, self.events = 0, list[str]()
         self._streams = defaultdict[int, list[Stream]](list)
         self._started = Counter[int]()
@@ -57,13 +58,13 @@ class Timeline:
     def _seek_period(self, user: int, final: bool = False) -> None:
         assert self._untimed is not None
         own = [arrival for arrival in self._untimed if arrival.user == user]
-        period, pairs = find_period(own)
+        period, pairs = find_period(own, self._numerology)
         if own[0].sample is None:
             self._period = None
-        elif pairs >= (1 if final or period == FRAME else _PAIRS_NEEDED):
+        elif pairs >= (1 if final or period == self._numerology.frame_length else _PAIRS_NEEDED):
             self._period = period
         elif final:
-            self._period = FRAME if len(own) <= 2 else None
+            self._period = self._numerology.frame_length if len(own) <= 2 else None
         elif len(own) < _MOST_UNTIMED:
             return
         held, self._untimed = self._untimed, None
@@ -90,7 +91,8 @@ class Timeline:
         sender, rivals = Sender(first.user, self._started[first.user]), self._streams[first.user]
         self._started[first.user] += 1
         if self._period:
-            stream: Stream = ClockedStream(sender, first, self._period, self._output)
+            lengths = self._period, self._numerology.burst_length
+            stream: Stream = ClockedStream(sender, first, *lengths, self._output)
         else:
             now = max((each.time for row in self._streams.values() for each in row), default=0.0)
             stream = Stream(sender, first, now, self._output)

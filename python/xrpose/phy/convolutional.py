@@ -3,8 +3,8 @@
 import numpy as np
 
 from xrpose import _kernels
-from xrpose.air.packet import PACKET_BITS
-from xrpose.link.whitening import whitening
+from xrpose.phy.framing import PACKET_BITS
+from xrpose.phy.scrambler import scrambling_bits
 
 CONSTRAINT_LENGTH = 7
 POLYNOMIALS = (109, 79)
@@ -19,7 +19,7 @@ class SlotCode:
     def __init__(self, slot_bits: int) -> None:
         self._code = _kernels.ConvolutionalCode(POLYNOMIALS)
         self._sources = np.resize(np.argsort(_INTERLEAVER), slot_bits)
-        self._scrambler = whitening(slot_bits)
+        self._scrambler = scrambling_bits(slot_bits)
         self._signs = 1 - 2 * self._scrambler.astype(np.float32)
 
     def encode(self, packets: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Measured curves as a table, a CSV file and a plot."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,7 @@ from matplotlib.figure import Figure
 
 from xrpose.formats.files import printable, replacing
 from xrpose.formats.rows import write_csv
-from xrpose.link.ber import Curve
 
-BER_TARGETS = (1e-3, 1e-4)
 _COLOURS = {"perfect": "#222222", "ls": "#2a9d5c", "resnet": "#2b6cc4", "fast": "#e07b1f"}
 _OTHER_COLOURS = ("#c0392b", "#8e44ad", "#17a2b8", "#8c6d31", "#d63384")
 _STYLES: dict[str, dict[str, Any]] = {
@@ -30,20 +28,6 @@ class Line:
     x: np.ndarray
     y: np.ndarray
     interval: np.ndarray
-
-
-def ber_lines(curves: Iterable[Curve]) -> list[Line]:
-    return [Line(c.receiver, c.grid.pilots, c.ebno_db, c.ber, c.interval()) for c in curves]
-
-
-def ber_table(curves: Sequence[Curve]) -> list[list[str]]:
-    """A header, then each curve's BER at each point, and where it meets the targets."""
-    targets = [f"dB at {scientific(target, 0)}" for target in BER_TARGETS]
-    rows = [["Eb/N0, dB", *(f"{ebno:g}" for ebno in curves[0].ebno_db), *targets]]
-    for curve in curves:
-        met = ["-" if (at := curve.ebno_at(t)) is None else f"{at:.2f}" for t in BER_TARGETS]
-        rows.append([f"{curve.receiver}, {curve.grid.pilots}", *map(scientific, curve.ber), *met])
-    return rows
 
 
 def write_lines(stem: Path, lines: Sequence[Line], x: tuple[str, str], y: tuple[str, str]) -> None:
@@ -84,10 +68,6 @@ def _plot(stem: Path, lines: Sequence[Line], x_label: str, y_label: str) -> None
     axes.grid(alpha=0.3)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     save(figure, stem.with_suffix(".png"))
-
-
-def write_ber(stem: Path, curves: Sequence[Curve]) -> None:
-    write_lines(stem, ber_lines(curves), ("ebno_db", "Eb/N0, dB"), ("ber", "bit error rate"))
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from xrpose.formats.capture import Capture
 from xrpose.formats.files import StrPath, write_text
-from xrpose.formats.pose_files import write_amass, write_bvh, write_frame_table
 from xrpose.formats.results import ResultFolder
+from xrpose.outputs.capture import Capture
+from xrpose.outputs.pose_files import write_amass, write_bvh, write_frame_table
 from xrpose.report import wording
 from xrpose.report.people import REFERENCES, Person
 from xrpose.senders import Sender
@@ -91,7 +91,7 @@ def _write_report(
     capture: Capture,
 ) -> None:
     # The Pose Sink writes no report, and should not wait for these to load.
-    from xrpose.formats.smpl import load_skin
+    from xrpose.inputs.smpl import load_skin
     from xrpose.report.pictures import write_gif
     from xrpose.report.run import write_report_page
     from xrpose.report.states import read_states, state_strips, write_states

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from xrpose.body.skeleton import FRAME_RATE, angle_errors
+from xrpose.body.skeleton import angle_errors
 from xrpose.body.track import CHUNK_FRAMES, Track
-from xrpose.formats.capture import Capture
+from xrpose.clock import FRAME_RATE
+from xrpose.outputs.capture import Capture
 from xrpose.senders import Sender
 from xrpose.series import Series
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from xrpose.body.render import LOST, RECEIVED, SENT, Colour, render
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.formats.files import StrPath, replacing
 from xrpose.report.people import Person
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from xrpose.body import render
-from xrpose.body.skeleton import FRAME_RATE, PARENTS
+from xrpose.body.skeleton import PARENTS
 from xrpose.body.skin import Skin
+from xrpose.clock import FRAME_RATE
 from xrpose.report.page import element, script
 from xrpose.report.people import REFERENCES, Person
 from xrpose.report.wording import PLOTS

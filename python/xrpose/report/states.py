@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from xrpose.body.skeleton import FRAME_RATE
 from xrpose.body.track import Track
-from xrpose.formats.capture import Capture
+from xrpose.clock import FRAME_RATE
 from xrpose.formats.rows import write_csv
+from xrpose.outputs.capture import Capture
 from xrpose.report.page import Markup, element, swatch
 from xrpose.senders import Sender
 from xrpose.sensing.avatar import UNMEASURED, State

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 
 FIGURES = {
     "frames": ("frames", "{:,}"),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 
 # A stream that is this many seconds ahead of the output must wait.
 _LEAD = 2.0

@@ -9,7 +9,8 @@ import numpy as np
 from xrpose.body import hands, mannequin, skeleton
 from xrpose.body.hands import GRASPS
 from xrpose.body.resample import blend
-from xrpose.body.skeleton import FRAME_RATE, POSE_SIZE
+from xrpose.body.skeleton import POSE_SIZE
+from xrpose.clock import FRAME_RATE
 from xrpose.sensing.beams.gestures import GESTURES, perform
 
 STREAMS = ("pose", "gesture", "left", "right")

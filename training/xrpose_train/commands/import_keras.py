@@ -5,8 +5,8 @@ from argparse import Namespace
 from importlib.util import find_spec
 
 from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
-from xrpose.jobs import Jobs
-from xrpose.link.ber import measure
+from xrpose.experiments.ber import measure
+from xrpose.experiments.jobs import Jobs
 from xrpose_train.commands.provenance import claim_model_file, provenance
 
 

@@ -8,8 +8,8 @@ import torch
 from tqdm import tqdm
 
 from xrpose import InputError
-from xrpose.body.decoder import RECURRENT_OUTPUTS
 from xrpose.formats.rows import aligned
+from xrpose.imu.pose_decoder import RECURRENT_OUTPUTS
 from xrpose_train.commands.provenance import provenance
 from xrpose_train.commands.runs import training_run
 from xrpose_train.export import export

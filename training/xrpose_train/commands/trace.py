@@ -7,8 +7,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from xrpose import InputError
+from xrpose.experiments.jobs import Jobs
 from xrpose.formats.results import ResultFile
-from xrpose.jobs import Jobs
 from xrpose_train.sites import SITES, Site
 from xrpose_train.trace import render_site, trace_sites
 

@@ -11,7 +11,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from xrpose import InputError, ResourceGrid
 from xrpose.errors import one_line
-from xrpose.link.grid import SLOT_SHAPE
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 from xrpose_train.export import example_slots
 from xrpose_train.keras_import.sources import Network, open_network
 from xrpose_train.onnx_file import save_checked
@@ -46,7 +46,9 @@ def convert(
             for spec in network.inputs
         ]
         [llr] = tf.nest.flatten(network.call(tensors))
-        return tf.reshape(llr, [tf.shape(re)[0], *SLOT_SHAPE, grid.bits_per_symbol], name="llr")
+        return tf.reshape(
+            llr, [tf.shape(re)[0], *DEFAULT_NUMEROLOGY.slot_shape, grid.bits_per_symbol], name="llr"
+        )
 
     one_at_a_time = any(spec.shape.rank == 0 or spec.shape[0] for spec in network.inputs)
     rows = 1 if one_at_a_time else None
@@ -72,7 +74,11 @@ def _received_input(network: Network, source: Path) -> tuple[tf.TensorSpec, int]
     """The input that takes slots, and its number of antennas. Any other takes the noise power."""
     for spec in network.inputs:
         shape = tuple(spec.shape or ())
-        grid = SLOT_SHAPE if spec.dtype.is_complex else (*SLOT_SHAPE, 2)
+        grid = (
+            DEFAULT_NUMEROLOGY.slot_shape
+            if spec.dtype.is_complex
+            else (*DEFAULT_NUMEROLOGY.slot_shape, 2)
+        )
         fits = shape[-len(grid) :] == grid and None not in shape[1:] and shape[0] in (None, 1)
         if fits and len(network.inputs) <= 2:
             return spec, int(np.prod(shape[1 : -len(grid)]))
@@ -96,7 +102,7 @@ def _pilot_turn(grid: ResourceGrid, pilot_values: Path | None) -> np.ndarray:
     else:  # What Sionna's KroneckerPilotPattern draws from its fixed seed.
         bits = tf.random.Generator.from_seed(0).uniform([is_pilot.sum(), 2], 0, 2, tf.int32)
         theirs = ResourceGrid().constellation.map(bits.numpy())
-    turn = np.ones(SLOT_SHAPE, np.complex64)
+    turn = np.ones(DEFAULT_NUMEROLOGY.slot_shape, np.complex64)
     turn[is_pilot] = theirs / grid.pilot_values[is_pilot]
     return turn
 

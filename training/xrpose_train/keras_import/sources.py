@@ -13,7 +13,7 @@ from tensorflow.python.framework import op_def_registry
 
 from xrpose.errors import InputError, one_line
 from xrpose.formats.pickles import read_pickle
-from xrpose.link.grid import SLOT_SHAPE
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 _SAVING = {"SaveV2", "MergeV2Checkpoints"}
 _HARMLESS = {
@@ -90,12 +90,14 @@ def _tutorial_resnet(path: Path) -> keras.Model:
     weights = read_pickle(path)
     try:
         first, last = weights[0].shape, weights[-2].shape
-        y = keras.Input(((first[2] - 1) // 2, *SLOT_SHAPE, 2))
+        y = keras.Input(((first[2] - 1) // 2, *DEFAULT_NUMEROLOGY.slot_shape, 2))
         noise_var = keras.Input(())
         parts = keras.ops.transpose(y, (0, 2, 3, 4, 1))
-        parts = keras.layers.Reshape((*SLOT_SHAPE, first[2] - 1))(parts)
+        parts = keras.layers.Reshape((*DEFAULT_NUMEROLOGY.slot_shape, first[2] - 1))(parts)
         level = keras.layers.Reshape((1, 1, 1))(keras.ops.log10(noise_var))
-        x = keras.layers.Concatenate()([parts, keras.ops.tile(level, (1, *SLOT_SHAPE, 1))])
+        x = keras.layers.Concatenate()(
+            [parts, keras.ops.tile(level, (1, *DEFAULT_NUMEROLOGY.slot_shape, 1))]
+        )
         x = keras.layers.Conv2D(first[3], first[:2], padding="same")(x)
         for _ in range((len(weights) - 4) // 8):
             change = x

@@ -11,7 +11,8 @@ from scipy.ndimage import grey_opening, uniform_filter1d
 from xrpose.body import mannequin, skeleton
 from xrpose.body.resample import resample
 from xrpose.body.root import FEET
-from xrpose.body.skeleton import FRAME_RATE, JOINT, JOINTS
+from xrpose.body.skeleton import JOINT, JOINTS
+from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.imu import frame
 from xrpose.imu.virtual import virtual_imus

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from xrpose.imu.frame import FRAME_SIZE
-from xrpose.imu.quantizer import FULL_SCALE
+from xrpose.payload.quantizer import FULL_SCALE
 from xrpose_train.loop import Run, warm_cosine
 
 LAYERS = (FRAME_SIZE, 512, 256, 128, 72)

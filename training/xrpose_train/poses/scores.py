@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from xrpose.body import skeleton
-from xrpose.body.decoder import PoseDecoder
-from xrpose.body.skeleton import FRAME_RATE, JOINT
+from xrpose.body.skeleton import JOINT
+from xrpose.clock import FRAME_RATE
 from xrpose.formats.files import StrPath
 from xrpose.imu import frame
+from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose_train.poses.data import Clip
 from xrpose_train.poses.geometric import USUAL_SIX
 

@@ -14,23 +14,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from xrpose.link.bank import MAX_ANTENNAS
-from xrpose.link.grid import (
-    DC,
-    SLOT_SHAPE,
-    SPACING,
-    SUBCARRIERS,
-    SYMBOLS,
-    USED_SUBCARRIERS,
-    ResourceGrid,
-)
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, MAX_ANTENNAS
 
 BEAMS = 5
 DELAYS = 26
 DELAY_RANGE = (-0.4e-6, 5.8e-6)
 TERMS = 3  # A constant, a slope and a curvature in time.
 TERM_POWERS = (1.0, 0.03, 0.0005)  # Theirs at the paper's speeds.
-ELEMENTS = SYMBOLS * SUBCARRIERS
+ELEMENTS = DEFAULT_NUMEROLOGY.symbols * DEFAULT_NUMEROLOGY.subcarriers
 # How far from a pilot each stage trusts the soft symbols. Trusting all of 1P at once slips phase.
 REACH = {"2P": (0, 14, 14), "1P": (0, 1, 3, 6, 14, 14)}
 # The model fits a channel to about -40 dB, so less noise than that is no help.
@@ -43,9 +35,12 @@ CONJUGATE_PRODUCT = torch.tensor([[[1.0, 0], [0, 1]], [[0, -1], [1, 0]]])
 def delay_basis() -> np.ndarray:
     """Orthonormal columns [128, DELAYS] that span DELAY_RANGE, each close around one delay."""
     delays = np.linspace(*DELAY_RANGE, 512)
-    paths = np.zeros((SUBCARRIERS, len(delays)), complex)
-    paths[USED_SUBCARRIERS] = np.exp(
-        -2j * np.pi * SPACING * np.outer(USED_SUBCARRIERS - DC, delays)
+    paths = np.zeros((DEFAULT_NUMEROLOGY.subcarriers, len(delays)), complex)
+    paths[DEFAULT_NUMEROLOGY.used_subcarriers] = np.exp(
+        -2j
+        * np.pi
+        * DEFAULT_NUMEROLOGY.spacing
+        * np.outer(DEFAULT_NUMEROLOGY.used_subcarriers - DEFAULT_NUMEROLOGY.dc, delays)
     )
     slepian, _, spread = np.linalg.svd(paths, full_matrices=False)
     _, localised = np.linalg.eigh((spread[:DELAYS] * delays) @ spread[:DELAYS].conj().T)
@@ -54,7 +49,9 @@ def delay_basis() -> np.ndarray:
 
 def time_basis() -> np.ndarray:
     """Orthonormal polynomials [14, TERMS] over the slot."""
-    return np.linalg.qr(np.vander(np.linspace(-1, 1, SYMBOLS), TERMS, increasing=True))[0]
+    return np.linalg.qr(
+        np.vander(np.linspace(-1, 1, DEFAULT_NUMEROLOGY.symbols), TERMS, increasing=True)
+    )[0]
 
 
 class Beams(nn.Module):
@@ -118,7 +115,7 @@ class AsConjugateProduct(nn.Module):
 
     def forward(self, fit: Tensor) -> Tensor:
         return torch.einsum("ct,pab->cpabt", fit, CONJUGATE_PRODUCT.to(fit.device)).reshape(
-            2 * TERMS, 4 * SYMBOLS
+            2 * TERMS, 4 * DEFAULT_NUMEROLOGY.symbols
         )
 
 
@@ -141,10 +138,10 @@ class Stage(nn.Module):
             decide.weight.zero_()
             decide.bias.copy_(torch.tensor(-1.5 * threshold))
         self.momentum = nn.Parameter(torch.zeros(TERMS, 1, 1))
-        self.confidence = nn.Parameter(torch.full((SYMBOLS, 1), 1.0))
+        self.confidence = nn.Parameter(torch.full((DEFAULT_NUMEROLOGY.symbols, 1), 1.0))
 
     def forward(self, products: Tensor, basis: Tensor, earlier: Tensor | None) -> Tensor:
-        over_time = (self.fit @ products).reshape(-1, 2 * SUBCARRIERS)
+        over_time = (self.fit @ products).reshape(-1, 2 * DEFAULT_NUMEROLOGY.subcarriers)
         raw = (over_time @ basis).reshape(-1, TERMS, 2, DELAYS)
         if earlier is not None:
             raw = raw + self.momentum * earlier
@@ -166,7 +163,9 @@ class FastReceiver(nn.Module):
         super().__init__()
         self.constellation = grid.constellation
         self.beams = Beams()
-        distance = np.abs(np.arange(SYMBOLS)[:, None] - grid.pilot_symbols).min(1)
+        distance = np.abs(np.arange(DEFAULT_NUMEROLOGY.symbols)[:, None] - grid.pilot_symbols).min(
+            1
+        )
         reaches = REACH[grid.pilots] + (14,) * (grid.qam > 4)
         self.stages = nn.ModuleList(Stage(distance <= reach) for reach in reaches)
         self.basis = nn.Parameter(torch.zeros(DELAYS, DELAYS))
@@ -175,7 +174,9 @@ class FastReceiver(nn.Module):
         over_time = torch.einsum("tc,pq->ptcq", torch.tensor(time_basis()).float(), torch.eye(2))
         self.register_buffer("pilots", pilots.contiguous())
         self.register_buffer("is_data", torch.tensor(grid.data_mask).float())
-        self.register_buffer("over_time", over_time.reshape(2 * SYMBOLS, 2 * TERMS))
+        self.register_buffer(
+            "over_time", over_time.reshape(2 * DEFAULT_NUMEROLOGY.symbols, 2 * TERMS)
+        )
         self.register_buffer("combine", CONJUGATE_PRODUCT.flatten(1).repeat(1, BEAMS))
         self.register_buffer("levels", torch.tensor(grid.constellation.levels).reshape(-1, 1, 1, 1))
 
@@ -186,15 +187,23 @@ class FastReceiver(nn.Module):
         for stage in self.stages:
             products = z * symbols.reshape(-1, 1, 1, 2, ELEMENTS)
             coefficients = stage(
-                products.reshape(-1, 4 * SYMBOLS, SUBCARRIERS), basis, coefficients
+                products.reshape(
+                    -1, 4 * DEFAULT_NUMEROLOGY.symbols, DEFAULT_NUMEROLOGY.subcarriers
+                ),
+                basis,
+                coefficients,
             )
             spectra = coefficients.reshape(-1, 2 * DELAYS) @ basis.T
-            h = self.over_time @ spectra.reshape(-1, 2 * TERMS, SUBCARRIERS)
+            h = self.over_time @ spectra.reshape(-1, 2 * TERMS, DEFAULT_NUMEROLOGY.subcarriers)
             products = (z * h.reshape(count, -1, 1, 2, ELEMENTS)).reshape(count, -1, ELEMENTS)
-            matched = (combine @ products).reshape(-1, 2, *SLOT_SHAPE) * stage.confidence
+            matched = (combine @ products).reshape(
+                -1, 2, *DEFAULT_NUMEROLOGY.slot_shape
+            ) * stage.confidence
             energy = None
             if len(self.levels) > 2:
-                energy = (h * h).reshape(count, -1, *SLOT_SHAPE).sum(1) * stage.confidence
+                energy = (h * h).reshape(count, -1, *DEFAULT_NUMEROLOGY.slot_shape).sum(
+                    1
+                ) * stage.confidence
             symbols = self._soft_symbols(matched, energy) + self.pilots
         llr: Tensor = self.constellation.llr(matched.permute(0, 2, 3, 1), energy)
         return llr

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss
 
+from xrpose.channel.bank import ChannelBank
 from xrpose.errors import InputError
-from xrpose.link.bank import ChannelBank
-from xrpose.link.grid import SUBCARRIERS, USED_SUBCARRIERS, ResourceGrid
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 from xrpose_train.loop import Run, load_weights, warm_cosine
 from xrpose_train.receivers.fast import FastReceiver
 from xrpose_train.receivers.resnet import FILTERS, ResNet, Separable
@@ -74,7 +75,7 @@ def train_resnet_short(task: Task, run: Run) -> nn.Module:
     first is also told to show the channel halfway through.
     """
     return _train_on_strips(
-        task, run, widths=(16,) * 7 + (32, 32, SUBCARRIERS), rate=6e-3, hints=0.5
+        task, run, widths=(16,) * 7 + (32, 32, DEFAULT_NUMEROLOGY.subcarriers), rate=6e-3, hints=0.5
     )
 
 
@@ -82,7 +83,9 @@ def train_resnet_polish(task: Task, run: Run) -> nn.Module:
     """A second half hour, from the short recipe's checkpoint, on wider strips and whole slots."""
     if not task.start:
         raise InputError("the polish recipe needs --start, the short recipe's checkpoint")
-    return _train_on_strips(task, run, widths=(24, 24, SUBCARRIERS), rate=2.5e-3, hints=0)
+    return _train_on_strips(
+        task, run, widths=(24, 24, DEFAULT_NUMEROLOGY.subcarriers), rate=2.5e-3, hints=0
+    )
 
 
 def _train_on_strips(
@@ -100,14 +103,16 @@ def _train_on_strips(
     def loss_at(step: int) -> Tensor:
         progress = step / task.steps
         width = widths[int(progress * len(widths))]
-        batch = slots.draw(task.batch if width < SUBCARRIERS else max(task.batch // 4, 1))
+        batch = slots.draw(
+            task.batch if width < DEFAULT_NUMEROLOGY.subcarriers else max(task.batch // 4, 1)
+        )
         ideal = batch.ideal_llr(grid)
         columns = _strips(ideal, width)
 
         def cut(values: Tensor) -> Tensor:
             return values.take_along_dim(columns[:, None, None], 3)
 
-        together = 4 if width < SUBCARRIERS and len(columns) % 4 == 0 else 1
+        together = 4 if width < DEFAULT_NUMEROLOGY.subcarriers and len(columns) % 4 == 0 else 1
         llr, halfway = model.decode(cut(model.features(batch.y, batch.noise_var)), together)
         ideal = cut(ideal.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         data = cut(is_data[None, None])[:, 0]
@@ -145,8 +150,8 @@ def _resnet_and_probe(grid: ResourceGrid, antennas: int, dilation: int) -> nn.Mo
 
 def _strips(ideal_llr: Tensor, width: int) -> Tensor:
     """The subcarriers [n, width] of a strip of each slot, mostly around where errors fall."""
-    used = torch.as_tensor(USED_SUBCARRIERS, device=ideal_llr.device)
+    used = torch.as_tensor(DEFAULT_NUMEROLOGY.used_subcarriers, device=ideal_llr.device)
     errors = (-ideal_llr[:, :, used].abs()).sigmoid().mean((1, 3)) + 1e-9
     centres = used[torch.multinomial(errors + 0.5 * errors.mean(1, keepdim=True), 1)]
-    starts = (centres - width // 2).clamp(0, SUBCARRIERS - width)
+    starts = (centres - width // 2).clamp(0, DEFAULT_NUMEROLOGY.subcarriers - width)
     return starts + torch.arange(width, device=used.device)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from xrpose.link.grid import SYMBOLS, ResourceGrid
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 FILTERS = 128
 BLOCKS = 4
@@ -47,13 +48,15 @@ class Norm(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.gain = nn.Parameter(torch.ones(SYMBOLS * FILTERS))
-        self.offset = nn.Parameter(torch.zeros(SYMBOLS * FILTERS))
+        self.gain = nn.Parameter(torch.ones(DEFAULT_NUMEROLOGY.symbols * FILTERS))
+        self.offset = nn.Parameter(torch.zeros(DEFAULT_NUMEROLOGY.symbols * FILTERS))
 
     def forward(self, x: Tensor, together: int) -> Tensor:
         # Both forms are the same sum; each is the layout that its runtime need not transpose.
         x = x.permute(0, 2, 3, 1) if self.training else x
-        gain, offset = (p.reshape(SYMBOLS, 1, FILTERS) for p in (self.gain, self.offset))
+        gain, offset = (
+            p.reshape(DEFAULT_NUMEROLOGY.symbols, 1, FILTERS) for p in (self.gain, self.offset)
+        )
         if not self.training:
             gain, offset = gain.permute(2, 0, 1), offset.permute(2, 0, 1)
         whole = x.reshape(-1, 1, together * x.shape[1] * x.shape[2] * x.shape[3])

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 
 from xrpose.arrays import phasor
-from xrpose.link.bank import ChannelBank
-from xrpose.link.channel import frequency_response
-from xrpose.link.classical import known_channel_llr
-from xrpose.link.grid import USED_SUBCARRIERS, ResourceGrid
+from xrpose.channel.bank import ChannelBank
+from xrpose.channel.frequency_domain import frequency_response
+from xrpose.phy.classical import known_channel_llr
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 PAPER_EBNO_DB = (-5.0, 16.0)
 
@@ -148,5 +149,7 @@ class VariedSlots(HardSlots):
 
 def _fade(h: Tensor) -> Tensor:
     """The power [n], over all antennas, that 2% of a slot's elements fall below."""
-    sample = h[:, :, 1::4][..., torch.as_tensor(USED_SUBCARRIERS, device=h.device)]
+    sample = h[:, :, 1::4][
+        ..., torch.as_tensor(DEFAULT_NUMEROLOGY.used_subcarriers, device=h.device)
+    ]
     return (sample.real**2 + sample.imag**2).sum(1).flatten(1).quantile(0.02, dim=1)

@@ -5,12 +5,12 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from xrpose import ChannelBank
+from xrpose.experiments.ber import measure
+from xrpose.experiments.ber_report import ber_table, write_ber
+from xrpose.experiments.jobs import Jobs
 from xrpose.formats.results import ResultFolder
 from xrpose.formats.rows import aligned
-from xrpose.jobs import Jobs
-from xrpose.link.ber import measure
-from xrpose.link.receiver import receivers_for
-from xrpose.report.curves import ber_table, write_ber
+from xrpose.phy.receiver import receivers_for
 
 
 def main(options: Namespace) -> None:

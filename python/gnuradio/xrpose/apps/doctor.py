@@ -39,7 +39,7 @@ def _gnu_radio() -> str:
 
 
 def _models() -> str:
-    from xrpose.body.decoder import POSE_MODELS, PoseDecoder
+    from xrpose.imu.pose_decoder import POSE_MODELS, PoseDecoder
     from xrpose.sensing.beams.classifier import GestureClassifier
     from xrpose.sensing.emg.grasp import GraspReader
 
@@ -68,7 +68,7 @@ def _companion() -> str:
 
 
 def _viewer() -> str:
-    from xrpose.outputs.server import start_server, stop_server
+    from xrpose.outputs.live_page.server import start_server, stop_server
 
     stop_server(start_server(":0")[0])
     return "viser, closed to other web sites"

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from xrpose.errors import InputError
-from xrpose.formats.capture import PREFIX, Capture
+from xrpose.outputs.capture import PREFIX, Capture
 from xrpose.report.finish import finish, result_folder
 from xrpose.report.wording import print_report
 

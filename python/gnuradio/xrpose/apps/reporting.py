@@ -11,12 +11,12 @@ from typing import Any
 from gnuradio import xrpose
 
 from gnuradio.xrpose.apps.flowgraph import Flowgraph
-from gnuradio.xrpose.poses import CaptureSink
+from gnuradio.xrpose.body.poses import CaptureSink
 from xrpose.command import INTERRUPTED
 from xrpose.errors import InputError, cause_of
-from xrpose.formats.capture import Capture
 from xrpose.formats.files import StrPath
-from xrpose.formats.smpl import load_skin
+from xrpose.inputs.smpl import load_skin
+from xrpose.outputs.capture import Capture
 from xrpose.report.finish import POSE_FILES, REPORT_FILES, finish, own_name, result_folder
 from xrpose.report.player import plot_data
 from xrpose.report.wording import in_words, print_report, share

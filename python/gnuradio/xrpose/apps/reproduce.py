@@ -5,13 +5,13 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from xrpose import ChannelBank
+from xrpose.experiments.jobs import Jobs
+from xrpose.experiments.paper.claims import tally
+from xrpose.experiments.paper.plan import FULL, QUICK
+from xrpose.experiments.paper.reproduce import RESULTS, Study, reproduce
 from xrpose.formats.results import ResultFolder
 from xrpose.inputs.motion import load_poses
-from xrpose.jobs import Jobs
-from xrpose.link.receiver import receivers_for
-from xrpose.paper.claims import tally
-from xrpose.paper.plan import FULL, QUICK
-from xrpose.paper.reproduce import RESULTS, Study, reproduce
+from xrpose.phy.receiver import receivers_for
 
 
 def main(options: Namespace) -> None:

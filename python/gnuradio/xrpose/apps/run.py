@@ -7,11 +7,11 @@ from typing import Any
 from gnuradio import xrpose
 
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
-from gnuradio.xrpose.poses import RowSink
+from gnuradio.xrpose.body.poses import RowSink
 from xrpose import InputError, ResourceGrid
-from xrpose.air.packet import PAYLOAD_BITS
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.imu.calibration import HeldPose
+from xrpose.phy.framing import PAYLOAD_BITS
 from xrpose.report.finish import own_name
 from xrpose.report.wording import in_words
 from xrpose.senders import Sender
@@ -166,9 +166,9 @@ class SimulatedLink(ReportingFlowgraph):
         if options.record:
             self.recorder = xrpose.sigmf_sink(options.record, antennas)
             self.connect_all(self.channel, self.recorder, antennas)
-        self.coder = self.transmitter.encoder
+        self.coder = self.transmitter.modulator
         self.payload_bits = PAYLOAD_BITS
-        self.own_settings = {"hold": hold, "receiver": self.receiver.receiver.name}
+        self.own_settings = {"hold": hold, "receiver": self.receiver.demodulator.receiver.name}
         return grid.num_bits
 
 

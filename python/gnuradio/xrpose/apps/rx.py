@@ -11,17 +11,16 @@ from typing import Any
 
 from gnuradio import blocks, xrpose
 
-from gnuradio.xrpose import ports
 from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
-from gnuradio.xrpose.base import enlarge_buffers
+from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime.base import enlarge_buffers
 from xrpose import InputError, ResourceGrid
-from xrpose.air.packet import PAYLOAD_BITS
-from xrpose.air.waveform import SAMPLE_RATE
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.formats.recordings import recording_files
 from xrpose.formats.results import in_the_way
 from xrpose.formats.rows import aligned
+from xrpose.phy.framing import PAYLOAD_BITS
 from xrpose.senders import Sender
 from xrpose.series import Series
 
@@ -34,6 +33,7 @@ class Reception(ReportingFlowgraph):
         super().__init__(options)
         self._heard, self._printed, self.stalled = (0, 0), 0.0, False
         grid = ResourceGrid(options.pilots, options.qam)
+        self.sample_rate = grid.numerology.sample_rate
         if options.usrp is None:
             self.source = xrpose.sigmf_source(
                 options.sigmf, realtime=bool(options.view or options.vmc)
@@ -79,7 +79,7 @@ class Reception(ReportingFlowgraph):
 
     def status(self) -> str:
         sync, counts = self.receiver.sync, self.counts()
-        parts = [f"{self.samples / SAMPLE_RATE:.0f} s", f"level {sync.level:.0f} dBFS"]
+        parts = [f"{self.samples / self.sample_rate:.0f} s", f"level {sync.level:.0f} dBFS"]
         if not math.isnan(sync.snr):
             parts += [f"SNR {sync.snr:.1f} dB", f"offset {sync.carrier_offset / 1e3:+.1f} kHz"]
         always = ("preambles", "bursts", "failed_crc", "delivered")
@@ -99,7 +99,7 @@ class Reception(ReportingFlowgraph):
         self._heard = (self.samples, 0) if self.samples != samples else (samples, ticks + 1)
         # In ticks, so that a stall of this host is not taken for the radio's.
         if self.options.usrp is not None and self._heard[1] * TICK_SECONDS > STALL_SECONDS:
-            self.stalled = self.samples < round((self.options.duration or 1e12) * SAMPLE_RATE)
+            self.stalled = self.samples < round((self.options.duration or 1e12) * self.sample_rate)
             self.wind_down()
 
     def wind_down(self) -> None:
@@ -117,13 +117,13 @@ class Reception(ReportingFlowgraph):
         return {
             "input": self.options.sigmf or f"USRP {self.options.usrp}",
             **self.given(("pilots", "qam", "pose_model", "freq", "gain")),
-            "receiver": self.receiver.receiver.name,
+            "receiver": self.receiver.demodulator.receiver.name,
             "antennas": self.antennas,
         }
 
     def figures(self) -> dict[str, Any]:
         # A recording without the silence holds more motion than its samples last.
-        seconds = max(self.samples / SAMPLE_RATE, self.capture.latest + 1 / FRAME_RATE)
+        seconds = max(self.samples / self.sample_rate, self.capture.latest + 1 / FRAME_RATE)
         figures = {
             "realtime_factor": seconds / self.seconds,
             "mean_payload_bits": PAYLOAD_BITS,
@@ -153,7 +153,9 @@ class Reception(ReportingFlowgraph):
     def fault(self) -> str | None:
         """Why the reception counts as failed, if it does."""
         if self.stalled:
-            return f"the radio's samples stopped coming after {self.samples / SAMPLE_RATE:.1f} s"
+            return (
+                f"the radio's samples stopped coming after {self.samples / self.sample_rate:.1f} s"
+            )
         if not self.has_results():
             return f"no frame decoded: {_diagnosis(self.counts())}"
         return None
@@ -168,7 +170,7 @@ class Reception(ReportingFlowgraph):
         if not self.options.duration:
             return stream
         head = blocks.head(
-            ports.item_size(ports.SAMPLES), round(self.options.duration * SAMPLE_RATE)
+            ports.item_size(ports.SAMPLES), round(self.options.duration * self.sample_rate)
         )
         enlarge_buffers(head, [ports.SAMPLES])
         self.connect(stream, head)

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from gnuradio import xrpose
 
-from gnuradio.xrpose import ports
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
-from gnuradio.xrpose.gestures import HOP
-from gnuradio.xrpose.poses import RowSink
-from gnuradio.xrpose.sweeps import ALL_GESTURES, ROUTINES
+from gnuradio.xrpose.body.poses import RowSink
+from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.sensing.gestures import HOP
+from gnuradio.xrpose.sensing.sweeps import ALL_GESTURES, ROUTINES
 from xrpose import InputError
-from xrpose.body.skeleton import FRAME_RATE
-from xrpose.formats.capture import Capture
+from xrpose.clock import FRAME_RATE
 from xrpose.inputs.live import is_live
+from xrpose.outputs.capture import Capture
 from xrpose.report.states import STATES
 from xrpose.senders import Sender
 from xrpose.sensing.avatar import STREAMS, State

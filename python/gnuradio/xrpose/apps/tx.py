@@ -5,11 +5,11 @@ from argparse import Namespace
 
 from gnuradio import blocks, xrpose
 
-from gnuradio.xrpose import ports
 from gnuradio.xrpose.apps.flowgraph import Flowgraph
-from gnuradio.xrpose.base import enlarge_buffers
+from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime.base import enlarge_buffers
 from xrpose import InputError, ResourceGrid
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.command import INTERRUPTED
 from xrpose.formats.results import ResultFile
 

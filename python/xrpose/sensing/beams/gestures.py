@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from xrpose.body.generated import BLEND_SECONDS, Figure, ease
-from xrpose.body.skeleton import FRAME_RATE, SIDES
+from xrpose.body.skeleton import SIDES
+from xrpose.clock import FRAME_RATE
 from xrpose.sensing.beams.people import Person
 
 # In the order of a classifier's outputs, with the paper's abbreviations.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from xrpose.arrays import phasor
-from xrpose.body.skeleton import FRAME_RATE
+from xrpose.clock import FRAME_RATE
 from xrpose.sensing.beams import limbs
 from xrpose.sensing.beams.antenna import PhasedArray
 from xrpose.sensing.beams.people import Person

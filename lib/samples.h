@@ -1,0 +1,68 @@
+// Loops over complex samples.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <vector>
+
+// Compiles a function for several instruction sets, and picks one when the module loads.
+#if !defined(__x86_64__) || !defined(__linux__) || defined(__clang__)
+#define VECTORISED
+#elif __GNUC__ >= 12
+#define VECTORISED \
+  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), flatten))
+#else
+#define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
+#endif
+
+namespace xrpose {
+
+using Sample = std::complex<float>;
+// For each antenna, a pointer to the same moment.
+using Antennas = std::vector<const Sample*>;
+
+constexpr double kTurn = 6.283185307179586;
+
+// Sums run in lanes of four samples, so their counts must be multiples of four.
+typedef float Lanes __attribute__((vector_size(32), aligned(4), may_alias));
+
+// The sum of conj(a) b.
+inline Sample dot(const Sample* a, const Sample* b, int count) {
+  const Lanes *x = reinterpret_cast<const Lanes*>(a), *y = reinterpret_cast<const Lanes*>(b);
+  Lanes re{}, im{};
+  for (int i = 0; i < count / 4; i++) {
+    const Lanes v = y[i];
+    re += x[i] * v, im += x[i] * Lanes{v[1], v[0], v[3], v[2], v[5], v[4], v[7], v[6]};
+  }
+  return {(re[0] + re[4] + re[2] + re[6]) + (re[1] + re[5] + re[3] + re[7]),
+          (im[0] + im[4] + im[2] + im[6]) - (im[1] + im[5] + im[3] + im[7])};
+}
+
+inline Sample sum(const Sample* a, int count) {
+  Lanes total{};
+  for (int i = 0; i < count / 4; i++) total += reinterpret_cast<const Lanes*>(a)[i];
+  return {total[0] + total[4] + total[2] + total[6], total[1] + total[5] + total[3] + total[7]};
+}
+
+inline void add(const Sample* x, int count, Sample* __restrict total) {
+  for (int i = 0; i < count; i++) total[i] += x[i];
+}
+
+// out = (x - dc) tuning scale
+inline void tune(const Sample* x, Sample dc, const Sample* tuning, int count,
+                 Sample* __restrict out, float scale = 1) {
+  for (int i = 0; i < count; i++) out[i] = (x[i] - dc) * tuning[i] * scale;
+}
+
+// What undoes a carrier offset of so many turns a sample.
+inline std::vector<Sample> tuning(double offset, int count) {
+  std::vector<Sample> out(count);
+  out[0] = 1;
+  for (int done = 1; done < count; done *= 2) {
+    const Sample step(std::polar(1.0, -kTurn * offset * done));
+    for (int i = 0; i < std::min(done, count - done); i++) out[done + i] = out[i] * step;
+  }
+  return out;
+}
+
+}  // namespace xrpose

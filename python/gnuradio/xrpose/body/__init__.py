@@ -1,0 +1,1 @@
+"""Blocks that give, decode, compare, show and store poses."""

@@ -1,0 +1,96 @@
+"""Blocks that make poses and keep them."""
+
+import threading
+from collections import Counter
+
+import numpy as np
+
+from gnuradio.xrpose.runtime import ports, tags
+from gnuradio.xrpose.runtime.base import Block
+from xrpose.clock import FRAME_RATE
+from xrpose.formats.files import StrPath
+from xrpose.imu.pose_decoder import DEFAULT_POSE_MODEL, PoseDecoder
+from xrpose.outputs.capture import Capture
+from xrpose.report.finish import finish, result_folder
+from xrpose.senders import Sender
+
+
+class pose_decoder(Block):
+    """An IMU frame to a pose. `model` is "geometric", "mlp" or an ONNX file."""
+
+    def __init__(
+        self, model: StrPath = DEFAULT_POSE_MODEL, threads: int = 1, provider: str | None = None
+    ) -> None:
+        self.decoder = PoseDecoder(model, threads, provider)
+        super().__init__([ports.IMU], [ports.POSE])
+        self._senders, self._lost = tags.Senders(), tags.Follower("lost", False)
+        self._blind = tags.Changes(False)
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        [frames] = inputs
+        senders, lost = self._senders.read(self, len(frames)), self._lost.read(self, len(frames))
+        outputs[0][:] = self.decoder(frames, senders, lost)
+        tags.write(self, blind=self._blind(np.isnan(frames).all(axis=1).tolist()))
+
+
+class CaptureSink(Block):
+    """Puts received poses into a capture.
+
+    Attributes:
+        ended: set once the last one is in.
+    """
+
+    def __init__(self, capture: Capture) -> None:
+        super().__init__([ports.POSE], [])
+        self.capture, self.ended = capture, threading.Event()
+        self._senders, self._unmeasured = tags.Senders(), tags.Unmeasured()
+        self._numbers, self._counted = tags.Follower("frame", -1), Counter[Sender]()
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        [poses] = inputs
+        senders = self._senders.read(self, len(poses))
+        numbers = self._numbers.read(self, len(poses))
+        stamps, times = dict(tags.find(self, len(poses), "time")), []
+        for row, (sender, number) in enumerate(zip(senders, numbers, strict=True)):
+            times.append(
+                stamps.get(row, (self._counted[sender] if number < 0 else number) / FRAME_RATE)
+            )
+            # What a later stream sent unheard may be counted in the stream before it.
+            if row in stamps and not (self._counted[sender] or sender.stream):
+                self.capture.add_unheard(poses[row], sender, number, stamps[row])
+            self._counted[sender] += 1
+        self.capture.add(poses, senders, times, self._unmeasured.read(self, len(poses)))
+
+    def finish(self) -> None:
+        self.ended.set()
+
+
+class RowSink(Block):
+    """Puts other rows that belong to the frames into a capture, under the name `kind`."""
+
+    def __init__(self, capture: Capture, kind: str, port: ports.Port = ports.POSE) -> None:
+        super().__init__([port], [])
+        self._capture, self._kind, self._senders = capture, kind, tags.Senders()
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        self._capture.keep(self._kind, inputs[0], self._senders.read(self, len(inputs[0])))
+
+
+class pose_sink(CaptureSink):
+    """Writes `poses.npz`, `motion.bvh` and `frames.csv` into `folder` when the flowgraph ends.
+
+    Several people get a sub-folder each. The results of an earlier run move into `earlier-N`. After
+    a kill, `xrpose recover` writes them.
+
+    Attributes:
+        capture: the poses so far.
+    """
+
+    def __init__(self, folder: StrPath = "out") -> None:
+        self._results = result_folder(folder)
+        super().__init__(Capture(self._results.path))
+
+    def finish(self) -> None:
+        if self.capture.frames:
+            finish(self.capture, self._results)
+            self.capture = Capture(self._results.path)  # A flowgraph may be started again.

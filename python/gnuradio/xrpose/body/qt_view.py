@@ -1,0 +1,84 @@
+"""The Qt block that shows the moving body."""
+
+import time
+
+import numpy as np
+from PyQt5 import QtCore, QtGui, QtWidgets
+
+from gnuradio.xrpose.body.avatars import FollowedPoses
+from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime.base import Block
+from xrpose.body.render import BACKGROUND, SENT, render
+from xrpose.outputs.streams import Signal
+from xrpose.senders import Sender
+
+_REFRESH_MS = 33
+_TALLEST = 600
+_LOST = (232, 226, 224)
+_WARNING = QtGui.QColor(180, 35, 24)
+
+
+class body_view(Block):
+    """Draws one user's latest pose, and beside it the sent one if the second input is connected.
+
+    A body without a signal is pale, under a red label.
+
+    Attributes:
+        widget: the QWidget to put in a layout.
+    """
+
+    def __init__(self, user: int = 0) -> None:
+        super().__init__([ports.POSE] * 2, [], optional_inputs=1)
+        self._sender, self._poses = Sender(user), FollowedPoses()
+        self._signal = Signal(time.monotonic())
+        self._sent: np.ndarray | None = None
+        self._ended_at: float | None = None
+        self.widget = QtWidgets.QLabel()
+        self.widget.setMinimumSize(580, 360)
+        self.widget.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Ignored)
+        self.widget.setAlignment(QtCore.Qt.AlignCenter)
+        self.widget.setStyleSheet(f"background: rgb{BACKGROUND}")
+        # Widgets belong to Qt's thread, which therefore fetches the pose at its own pace.
+        self._timer = QtCore.QTimer(self.widget)
+        self._timer.timeout.connect(self._draw)
+        self._timer.start(_REFRESH_MS)
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        now = time.monotonic()
+        for row, sender, measured in self._poses.read(self, len(inputs[0])):
+            if sender.user == self._sender.user:
+                self._sender = sender
+                self._sent = inputs[1][row].copy() if len(inputs) > 1 else None
+                self._signal.update(inputs[0][row].copy(), measured, now)
+
+    def start(self) -> bool:
+        self._ended_at = None
+        return True
+
+    def finish(self) -> None:
+        self._ended_at = time.monotonic()
+
+    def _draw(self) -> None:
+        if self._signal.pose is None:
+            self.widget.setText(f"{self._sender.name} has not been heard yet")
+            return
+        now = self._ended_at or time.monotonic()
+        warning = self._signal.warning(now)
+        label = f"{self._sender.name}: {warning or ('ended' if self._ended_at else 'received')}"
+        colour = _LOST if self._signal.outage(now) else self._sender.colour
+        shown = [(self._signal.pose, colour, label, bool(warning))]
+        if self._sent is not None:
+            shown.insert(0, (self._sent, SENT, "sent", False))
+        height = min(self.widget.height(), int(self.widget.width() * 1.25 / len(shown)), _TALLEST)
+        pixels = np.hstack([render(pose, height, colour) for pose, colour, *_ in shown])
+        width = pixels.shape[1]
+        image = QtGui.QImage(pixels.data, width, height, 3 * width, QtGui.QImage.Format_RGB888)
+        pixmap = QtGui.QPixmap.fromImage(image)
+        with QtGui.QPainter(pixmap) as painter:
+            for index, (*_, label, warns) in enumerate(shown):
+                box = QtCore.QRect(index * width // len(shown), 0, width // len(shown), 24)
+                if warns:
+                    painter.fillRect(box, _WARNING)
+                painter.setPen(QtCore.Qt.white if warns else QtCore.Qt.black)
+                painter.drawText(box, QtCore.Qt.AlignCenter, label)
+        self.widget.setPixmap(pixmap)

@@ -1,0 +1,1 @@
+"""Blocks of the paper's link, which works on the resource grid."""

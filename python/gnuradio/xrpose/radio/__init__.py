@@ -1,0 +1,1 @@
+"""Blocks of the coded link, from packets to samples and radios."""

@@ -1,0 +1,165 @@
+"""Blocks between slots and samples."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gnuradio.xrpose.runtime import ports, tags
+from gnuradio.xrpose.runtime.base import BUFFER_SAMPLES, Converter, Piece
+from xrpose.errors import require_one_of
+from xrpose.payload.schedule import Arrival
+from xrpose.phy.framing import FRAME_NUMBERS
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, MAX_ANTENNAS, Numerology
+from xrpose.phy.sync import Synchronizer
+from xrpose.phy.waveform import modulate
+
+# A longer jump in the radio's time means that its clock was set.
+_LONGEST_OVERFLOW_SECONDS = 600
+
+
+class BurstMaker(Converter):
+    """A block that gives a burst for each item, in its user's time slot."""
+
+    def __init__(self, port: ports.Port, numerology: Numerology, users: int, silence: bool) -> None:
+        require_one_of("users", users, range(1, numerology.time_slots + 1))
+        super().__init__([port], [ports.SAMPLES], most=32)
+        self.numerology, self._users, self._identity = numerology, users, tags.Identity()
+        rest = numerology.frame_length - users * numerology.burst_length
+        self._silence, self._lead = np.zeros(rest if silence else 0, np.complex64), 0
+
+    def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
+        raise NotImplementedError
+
+    def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
+        count, length = len(inputs[0]), self.numerology.burst_length
+        users, frames = self._identity.read(self, count)
+        bursts, times = self.bursts(inputs[0], users, frames), tags.raw(self, count, "tx_time")
+        first = -self.nitems_read(0) % self._users
+        rounds = range(first, count + 1, self._users) if len(self._silence) else ()
+        for start, end in itertools.pairwise(sorted({0, *rounds, count})):
+            if start in rounds:  # User N has the Nth time slot, also where it is alone.
+                self._lead = min(users[start], self.numerology.time_slots - self._users) * length
+                yield Piece([self._silence[: self._lead]])
+            run = slice(start, end)
+            labels = {"user": users[run], "frame": frames[run], "tx_time": times[run]}
+            yield Piece([bursts[run].ravel()], labels, spacing=length)
+            if end in rounds:
+                yield Piece([self._silence[self._lead :]])
+
+
+class burst_modulator(BurstMaker):
+    """Slots to bursts of samples. A burst's first sample has `user`, `frame` and any `tx_time`.
+
+    Args:
+        users: how many bursts make one frame of 1/60 s.
+        silence: fill the rest of each frame with zeros. Without, bursts are back to back.
+    """
+
+    def __init__(
+        self, users: int = 1, silence: bool = True, numerology: Numerology = DEFAULT_NUMEROLOGY
+    ) -> None:
+        super().__init__(ports.slot(numerology), numerology, users, silence)
+
+    def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
+        return modulate(items, self.numerology)
+
+
+class BurstFinder(Converter):
+    """A block that starts by finding the bursts in each antenna's samples.
+
+    Attributes:
+        overflows: how often the radio has dropped samples.
+        dropped: how many those were, as far as the radio has said.
+        samples: how many it has taken, and those dropped.
+        epoch: the radio's time at the first sample, if it has given one.
+        level, snr, carrier_offset: the latest, in dB of full scale, dB and Hz; NaN before any.
+    """
+
+    def __init__(
+        self, numerology: Numerology, antennas: int, output: ports.Port, optional_outputs: int = 0
+    ) -> None:
+        require_one_of("antennas", antennas, range(1, MAX_ANTENNAS + 1))
+        # Half a buffer, so that the block before it can fill the other half meanwhile.
+        most = BUFFER_SAMPLES // max(antennas, 2) // 2
+        super().__init__([ports.SAMPLES] * antennas, [output], most, optional_outputs)
+        self.numerology, self.overflows, self.dropped, self.samples = numerology, 0, 0, 0
+        self.level = self.snr = self.carrier_offset = math.nan
+        self.epoch: float | None = None
+        self._sent = deque[tuple[int, int, int]](maxlen=2 * most // numerology.burst_length)
+
+    def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
+        """Use samples without a break in them. In a simulation, `sent` has the bursts they hold."""
+        raise NotImplementedError
+
+    def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
+        first, count = self.nitems_read(0), len(inputs[0])
+        stamps, starts = dict(tags.radio_times(self, count)), tags.burst_starts(self, count)
+        self._sent.extend((first + at, user, frame) for at, user, frame in starts)
+        for start, end in itertools.pairwise(sorted({0, *stamps, count})):
+            if start in stamps:
+                self._follow_radio(first + start, stamps[start])
+            self.samples = first + end + self.dropped
+            sent = [
+                Arrival(user, frame % FRAME_NUMBERS, first + at + self.dropped)
+                for at, user, frame in starts
+                if start <= at < end
+            ]
+            yield from self.take([stream[start:end] for stream in inputs], sent)
+        last = inputs[0][-self.numerology.burst_length :]
+        self.level = 10 * math.log10(np.vdot(last, last).real / len(last) + 1e-20)
+
+    def labels(
+        self, starts: Sequence[int], noise_var: Sequence[float], offsets: Sequence[float]
+    ) -> dict[str, Sequence[Any]]:
+        """The tags for bursts that the synchronizer has found."""
+        snr = [-10 * math.log10(each) for each in noise_var]
+        samples = [max(start + self.dropped, 0) for start in starts]
+        labels: dict[str, Sequence[Any]]
+        labels = {"noise_var": noise_var, "snr": snr, "carrier_offset": offsets, "sample": samples}
+        if self.epoch is not None:
+            rate = self.numerology.sample_rate
+            labels["rx_time"] = [max(self.epoch + sample / rate, 0) for sample in samples]
+        if self._sent:
+            places, users, frames = np.transpose(self._sent)
+            middles = np.add(starts, self.numerology.preamble_length)
+            nearest = (np.searchsorted(places, middles) - 1).clip(0)
+            labels |= {"user": users[nearest].tolist(), "frame": frames[nearest].tolist()}
+        return labels
+
+    def _follow_radio(self, sample: int, seconds: float | None) -> None:
+        """UHD stamps the first sample, and the first after each drop."""
+        self.overflows += sample > 0
+        if seconds is None:
+            return
+        rate = self.numerology.sample_rate
+        if self.epoch is not None:
+            dropped = round((seconds - self.epoch) * rate) - sample - self.dropped
+            if 0 < dropped < _LONGEST_OVERFLOW_SECONDS * rate:
+                self.dropped += dropped
+        self.epoch = seconds - (sample + self.dropped) / rate
+
+
+class burst_sync(BurstFinder):
+    """Each antenna's samples to the slots in them.
+
+    Slots are tagged `noise_var`, `snr`, `carrier_offset`, `sample` and, if the radio gave its time,
+    `rx_time`. In a simulation the samples still have the modulator's `user` and `frame` tags. These
+    go on to the slots, for error meters; the packet decoder ignores them.
+
+    Attributes:
+        synchronizer: with its counts.
+    """
+
+    def __init__(self, antennas: int = 1, numerology: Numerology = DEFAULT_NUMEROLOGY) -> None:
+        super().__init__(numerology, antennas, ports.slot(numerology, antennas))
+        self.synchronizer = Synchronizer(antennas, numerology)
+
+    def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
+        if found := self.synchronizer(streams):
+            columns = found.start, found.noise_var, found.carrier_offset
+            labels = self.labels(*(column.tolist() for column in columns))
+            yield Piece([found.y.reshape(len(found.y), -1)], labels)

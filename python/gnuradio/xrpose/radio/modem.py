@@ -1,0 +1,127 @@
+"""The two ends of the coded link, each as one block around the modem."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gnuradio.xrpose.radio.bursts import BurstFinder, BurstMaker
+from gnuradio.xrpose.radio.timeline import TimelineSource
+from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime.base import Hierarchy, Piece
+from gnuradio.xrpose.runtime.relay import Relay
+from xrpose.formats.files import StrPath
+from xrpose.imu.pose_decoder import DEFAULT_POSE_MODEL, PoseDecoder
+from xrpose.payload import codec
+from xrpose.payload.schedule import Arrival
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.modem import Demodulator, Modulator, ReceivedBurst
+
+
+class _Modulation(BurstMaker):
+    """Attributes: `clipped`, how many accelerations so far lay beyond what a packet holds."""
+
+    def __init__(self, grid: ResourceGrid, users: int, silence: bool, bits: Relay) -> None:
+        super().__init__(ports.IMU, grid.numerology, users, silence)
+        self._modulator, self._bits, self.clipped = Modulator(grid), bits, 0
+
+    def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
+        packets, clipped = codec.encode(items, users, frames)
+        self.clipped += clipped
+        bits = self._modulator.code.encode(packets)
+        if self._bits.running:
+            self._bits.put(Piece([bits], {"user": users, "frame": frames}))
+        return self._modulator.bursts(bits)
+
+    def finish(self) -> None:
+        self._bits.finish()
+
+
+class radio_transmitter(Hierarchy):
+    """IMU frames to samples. The second output, which may stay unconnected, has the slots' bits.
+
+    Args:
+        users, silence: as for `burst_modulator`.
+    """
+
+    def __init__(self, grid: ResourceGrid, users: int = 1, silence: bool = True) -> None:
+        super().__init__([ports.IMU], [ports.SAMPLES, ports.bits(grid)])
+        self._bits = Relay([ports.bits(grid)])
+        self.modulator = _Modulation(grid, users, silence, self._bits)
+        self.connect(self, self.modulator, self)
+        self.connect(self._bits, (self, 1))
+
+
+class _Demodulation(BurstFinder):
+    """Samples to packets, which go to `frames`, and on an optional output their LLRs."""
+
+    def __init__(self, demodulator: Demodulator, antennas: int, frames: TimelineSource) -> None:
+        grid = demodulator.receiver.grid
+        super().__init__(grid.numerology, antennas, ports.llr(grid), optional_outputs=1)
+        self._demodulator, self._frames = demodulator, frames
+
+    def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
+        arrivals = sent
+        if found := self._demodulator(streams):
+            self.snr, self.carrier_offset = found[-1].snr_db, found[-1].carrier_offset
+            arrivals = sorted(sent + self._unpack(found), key=lambda arrival: arrival.sample or 0)
+        self._frames.set_radio_time(0, self.epoch)
+        self._frames.put((arrivals, self.samples))
+        self.ended = self._frames.closed
+        if found and self.connected_outputs:
+            columns = ((each.sample, each.noise_var, each.carrier_offset) for each in found)
+            labels = self.labels(*zip(*columns, strict=True))
+            yield Piece([np.array([each.llr for each in found])], labels)
+
+    def finish(self) -> None:
+        self._frames.finish()
+
+    def _unpack(self, found: list[ReceivedBurst]) -> list[Arrival]:
+        return self._frames.unpack(
+            np.array([each.packet for each in found]),
+            [each.header for each in found],
+            [each.sample + self.dropped for each in found],
+            [each.snr_db for each in found],
+        )
+
+
+class radio_receiver(Hierarchy):
+    """Each antenna's samples to poses. Two more outputs may stay unconnected: IMU frames, and LLRs.
+
+    Args:
+        receiver: as for `xrpose.Receiver`, but not "perfect".
+    """
+
+    def __init__(
+        self,
+        grid: ResourceGrid,
+        antennas: int = 1,
+        receiver: StrPath | None = None,
+        pose_model: StrPath = DEFAULT_POSE_MODEL,
+        provider: str | None = None,
+    ) -> None:
+        self.demodulator = Demodulator(grid, antennas, receiver, provider)
+        self.frames = TimelineSource(grid.numerology, PoseDecoder(pose_model))
+        self.sync = _Demodulation(self.demodulator, antennas, self.frames)
+        super().__init__([ports.SAMPLES] * antennas, [ports.POSE, ports.IMU, ports.llr(grid)])
+        for antenna in range(antennas):
+            self.connect((self, antenna), (self.sync, antenna))
+        self.connect(self.frames, self)
+        self.connect((self.frames, 1), (self, 1))
+        self.connect(self.sync, (self, 2))
+
+    def end(self) -> None:
+        """Take no more samples, and give the frames that are due up to here."""
+        self.frames.finish()
+
+    def counts(self) -> dict[str, int]:
+        """How far things got, stage by stage."""
+        return {
+            "overflows": self.sync.overflows,
+            "preambles": self.demodulator.synchronizer.preambles,
+            "bursts": self.demodulator.synchronizer.bursts,
+            "failed_crc": self.frames.damaged,
+            "other_version": self.frames.other_versions,
+            "delivered": self.frames.delivered,
+            "late": self.frames.timeline.late,
+            "concealed": self.frames.concealed,
+        }

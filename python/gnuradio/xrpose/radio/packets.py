@@ -1,0 +1,62 @@
+"""Blocks between IMU frames and packets."""
+
+import numpy as np
+
+from gnuradio.xrpose.radio.timeline import TimelineSource
+from gnuradio.xrpose.runtime import ports, tags
+from gnuradio.xrpose.runtime.base import WORK_DONE, Block, Hierarchy
+from xrpose.payload import codec
+from xrpose.phy.framing import read_headers
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
+
+
+class packet_encoder(Block):
+    """An IMU frame to a packet's 896 bits, with its `user` and `frame` tags in the header.
+
+    Attributes:
+        clipped: how many accelerations so far lay beyond what a packet holds.
+    """
+
+    def __init__(self) -> None:
+        super().__init__([ports.IMU], [ports.PACKET])
+        self._identity, self.clipped = tags.Identity(), 0
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        outputs[0][:], clipped = codec.encode(inputs[0], *self._identity.read(self, len(inputs[0])))
+        self.clipped += clipped
+
+
+class _PacketSink(Block):
+    def __init__(self, frames: TimelineSource) -> None:
+        super().__init__([ports.PACKET], [])
+        self._frames = frames
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int | None:
+        [bits] = inputs
+        samples, snr = (
+            list(map(dict(tags.find(self, len(bits), name)).get, range(len(bits))))
+            for name in ("sample", "snr")
+        )
+        for row, seconds in tags.radio_times(self, len(bits))[-1:]:
+            self._frames.set_radio_time(samples[row], seconds)
+        arrivals = self._frames.unpack(bits, read_headers(bits), samples, snr)
+        self._frames.put((arrivals, samples[-1]))
+        return WORK_DONE if self._frames.closed else None
+
+    def finish(self) -> None:
+        self._frames.finish()
+
+
+class packet_decoder(Hierarchy):
+    """Packets to IMU frames. Damaged ones are dropped, and the gaps filled with frames tagged lost.
+
+    Attributes:
+        frames: the `TimelineSource`, with the counts.
+    """
+
+    def __init__(self, numerology: Numerology = DEFAULT_NUMEROLOGY) -> None:
+        super().__init__([ports.PACKET], [ports.IMU])
+        self.frames = TimelineSource(numerology)
+        self._packets = _PacketSink(self.frames)
+        self.connect(self, self._packets)
+        self.connect(self.frames, self)

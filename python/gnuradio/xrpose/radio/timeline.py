@@ -1,0 +1,114 @@
+"""The source at which received frames leave the timeline."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gnuradio.xrpose.runtime import ports, tags
+from gnuradio.xrpose.runtime.base import Piece
+from gnuradio.xrpose.runtime.relay import Relay
+from xrpose.clock import FRAME_RATE
+from xrpose.imu.frame import ORIENTATION_VALUES, SENSORS
+from xrpose.imu.pose_decoder import PoseDecoder
+from xrpose.payload import codec
+from xrpose.payload.concealment import TimedFrame
+from xrpose.payload.schedule import Arrival
+from xrpose.payload.timeline import Timeline
+from xrpose.phy.framing import VERSION, Header
+from xrpose.phy.numerology import Numerology
+from xrpose.senders import Sender
+from xrpose.series import Series
+
+
+class TimelineSource(Relay):
+    """Gives IMU frames, or with a `decoder` poses and optionally IMU frames.
+
+    What is `put` is a list of arrivals, and the sample that the clock had reached by then.
+
+    Attributes:
+        damaged, other_versions, delivered: counts of packets.
+        concealed: how many frames it has made up.
+        snr: of the received frames, over time.
+    """
+
+    def __init__(self, numerology: Numerology, decoder: PoseDecoder | None = None) -> None:
+        outputs = [ports.POSE, ports.IMU] if decoder else [ports.IMU]
+        super().__init__(outputs, optional_outputs=len(outputs) - 1)
+        self.decoder, self.timeline = decoder, Timeline(numerology)
+        self.tagged_outputs, self._sample_rate = len(outputs), numerology.sample_rate
+        self.damaged = self.other_versions = self.delivered = self.concealed = 0
+        self.snr = Series()
+        # For each sender, how many received frames had each pattern of absent sensors.
+        self._absences = defaultdict[Sender, defaultdict[bytes, int]](lambda: defaultdict(int))
+        self._streams, self._blind = tags.Changes(0), tags.Changes(False)
+        self._epoch: float | None = None
+
+    def unpack(
+        self,
+        packets: np.ndarray,
+        headers: Sequence[Header | None],
+        samples: Sequence[int | None],
+        snr: Sequence[float | None],
+    ) -> list[Arrival]:
+        """Those of `packets` [n, 896] that are whole, and of this version."""
+        rows = zip(headers, samples, codec.decode(packets), snr, strict=True)
+        arrivals = [
+            Arrival(header.user, header.number, sample, imu, snr_db)
+            for header, sample, imu, snr_db in rows
+            if header and header.version == VERSION
+        ]
+        damaged = headers.count(None)
+        self.damaged += damaged
+        self.delivered += len(arrivals)
+        self.other_versions += len(headers) - damaged - len(arrivals)
+        return arrivals
+
+    def set_radio_time(self, sample: int | None, seconds: float | None) -> None:
+        """From now on, frames are tagged `rx_time` by a clock that read `seconds` at `sample`."""
+        if sample is not None and seconds is not None:
+            self._epoch = seconds - sample / self._sample_rate
+
+    def sensors_missing(self) -> dict[Sender, dict[str, float]]:
+        """The sensors in each sender's packets, and the share of packets that lacked each."""
+        missing = {}
+        for sender, counts in self._absences.copy().items():
+            patterns, weights = zip(*counts.copy().items(), strict=True)
+            shares = np.average([list(pattern) for pattern in patterns], 0, weights).tolist()
+            missing[sender] = {name: x for name, x in zip(SENSORS, shares, strict=True) if x < 1}
+        return missing
+
+    def pieces(self, batches: list[Any], last: bool) -> Iterator[Piece]:
+        frames = [frame for batch in batches for frame in self.timeline(*batch)]
+        if last:
+            frames += self.timeline.finish()
+        if frames:
+            yield self._piece(frames)
+
+    def _piece(self, frames: list[TimedFrame]) -> Piece:
+        senders, numbers, times, rows, lost, snr = zip(*frames, strict=True)
+        users, streams = zip(*senders, strict=True)
+        imu = np.array(rows)
+        absences = list(map(np.ndarray.tobytes, np.isnan(imu[:, ORIENTATION_VALUES::3])))
+        self._count(frames, absences)
+        labels = {"user": users, "frame": numbers, "time": times, "lost": lost, "snr": snr}
+        labels["stream"] = tuple(self._streams(streams))
+        if (epoch := self._epoch) is not None:
+            labels["rx_time"] = tuple(max(epoch + time, 0) for time in times)
+        if self.decoder is None:
+            return Piece([imu], labels)
+        labels["blind"] = tuple(self._blind(map(all, absences)))
+        return Piece([self.decoder(imu, senders, lost), imu], labels)
+
+    def _count(self, frames: list[TimedFrame], absences: list[bytes]) -> None:
+        for frame, absent in zip(frames, absences, strict=True):
+            if frame.lost:
+                self.concealed += 1
+            elif frame.sender in self._absences:
+                self._absences[frame.sender][absent] += 1
+            else:  # Never empty, since another thread reads it.
+                self._absences[frame.sender] = defaultdict(int, {absent: 1})
+        snr = [math.nan if frame.snr is None else frame.snr for frame in frames]
+        self.snr.append(snr, [round(frame.time * FRAME_RATE) for frame in frames])

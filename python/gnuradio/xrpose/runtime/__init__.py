@@ -1,0 +1,1 @@
+"""What all blocks share: their bases, ports, tags and errors."""

@@ -1,0 +1,1 @@
+"""Blocks for beam sweeps and sEMG, and their fusion."""

@@ -1,1 +1,0 @@
-"""The robust profile: packets, the sampled waveform, its channel, and finding it again."""

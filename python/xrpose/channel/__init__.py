@@ -1,0 +1,1 @@
+"""What lies between transmitters and a receiver: paths, oscillators and noise."""

@@ -1,0 +1,3 @@
+"""The rate of IMU frames and poses, which everything is brought to."""
+
+FRAME_RATE = 60

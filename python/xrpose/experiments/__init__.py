@@ -1,0 +1,1 @@
+"""Sweeps and studies, on this machine or a cluster."""

@@ -1,1 +1,0 @@
-"""The OFDM link: grid, channel, receivers and error rates."""

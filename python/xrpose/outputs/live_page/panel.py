@@ -1,0 +1,56 @@
+"""The HTML of the live page's side panel."""
+
+import html
+from collections.abc import Mapping
+
+from xrpose.outputs.live_page.roster import Person
+
+# viser dims the panel once its server is gone. That reveals the notice, unless the run has ended.
+# In a narrow window viser lays the panel over the scene, so the scene is made shorter.
+# Its pop-up about software rendering would cover people.
+STYLE = """<style>
+.xr { padding: 0 0.75em 0.5em; font-size: 0.875em; overflow-wrap: anywhere }
+.xr-notice { margin: 0.3em 0 0.7em; padding: 0.7em; border-radius: 0.3em; color: white;
+  background: #1c4f8f; font-size: 1.15em; font-weight: 600 }
+.xr-offline { display: none; background: #b42318 }
+.xr-people { margin-top: 0.6em }
+.xr-people i { display: inline-block; width: 0.8em; height: 0.8em; margin-right: 0.4em;
+  border-radius: 50% }
+.xr-fine { display: inline-block; width: 50% }
+.xr-warning { color: #b42318; font-weight: 600 }
+div[style*="opacity: 0.5"] .xr-offline { display: block }
+div[style*="opacity: 0.5"]:has(.xr) { opacity: 1 !important }
+.xr { pointer-events: auto }
+.mantine-Notifications-root { display: none }
+@media (max-width: 36em) {
+  #root { height: 60% !important }
+  .mantine-Paper-root:has(.xr) { width: 100% !important; height: 40% }
+}
+</style>"""
+_OFFLINE = "No connection to the run. This is the last that was heard of it."
+
+
+def panel(notice: str, figures: Mapping[str, str], people: list[Person], now: float) -> str:
+    """`notice` is empty while the run goes on."""
+    parts = [f'<div class="xr-notice">{_text(notice)}</div>'] if notice else []
+    parts += [f"<div>{_text(key)}: <b>{_text(value)}</b></div>" for key, value in figures.items()]
+    rows = [_row(person, person.received.warning(now)) for person in people]
+    parts.append(f'<div class="xr-people">{"".join(rows) or "Nobody has been heard yet."}</div>')
+    return f'<div class="xr">{"".join(parts)}</div>'
+
+
+def offline_notice() -> str:
+    """Shows only if the server goes away without a last word."""
+    return f'<div class="xr"><div class="xr-notice xr-offline">{_OFFLINE}</div></div>'
+
+
+def _row(person: Person, warning: str) -> str:
+    dot, name = f'<i style="background: rgb{person.sender.colour}"></i>', person.sender.name
+    if warning:
+        return f'<div class="xr-warning">{dot}{name}: {warning}</div>'
+    return f'<div class="xr-fine">{dot}{name}</div>'
+
+
+def _text(value: object) -> str:
+    # A file's name may hold bytes that are not UTF-8, which viser could not send.
+    return html.escape(str(value).encode(errors="replace").decode())

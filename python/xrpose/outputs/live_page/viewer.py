@@ -1,0 +1,137 @@
+"""A live 3D page with every person's sent and received body, and the beam map."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from xrpose.body.skin import Skin
+from xrpose.outputs.live_page import panel
+from xrpose.outputs.live_page.beam_map import beam_map
+from xrpose.outputs.live_page.roster import Roster, on_stage
+from xrpose.outputs.live_page.server import start_server, stop_server
+from xrpose.outputs.live_page.stage import Stage
+from xrpose.senders import Sender
+from xrpose.sensing.beams.sweeps import WINDOW
+
+_REFRESH_SECONDS = 1 / 30
+# The page may take this share of a core, however many bodies there are.
+_DUTY = 0.25
+_RECEIPT_SECONDS = 5
+
+
+class Viewer:
+    """Serves the page, on loopback unless `address` names another host.
+
+    Attributes:
+        url: where to open it.
+        figures: called for the labels and values that the page shows, as plain text.
+        captions: what to write under the "sent" and the "received" body.
+        curls: the received body's hands [10], once they are known.
+        sweeps: the latest beam sweeps [50, 56].
+        stays_open: whether the page outlasts the stream, until `announce_end` is called.
+    """
+
+    def __init__(self, skin: Skin, address: str = "") -> None:
+        self.server, self.url = start_server(address)
+        self.figures: Callable[[], Mapping[str, str]] = dict
+        self.captions = {"sent": "sent", "received": "received"}
+        self.curls: np.ndarray | None = None
+        self.sweeps = deque[np.ndarray](maxlen=WINDOW)
+        self.stays_open = False
+        self._roster, self._stage = Roster(), Stage(self.server, skin)
+        gui = self.server.gui
+        gui.configure_theme(show_logo=False, show_share_button=False)
+        gui.main_panel.dock_right()
+        gui.add_html(panel.STYLE, order=-3)
+        self._offline = gui.add_html(panel.offline_notice(), order=-2)
+        self._panel = gui.add_html("", order=-1)
+        gui.add_button("Show everybody").on_click(lambda _: self._stage.reframe())
+        self._beam_map: Any = None
+        self._sliders: list[Any] = []
+        self._notice = ""
+        self._ended_at: float | None = None
+        self._closed = threading.Event()
+        self._painter = threading.Thread(target=self._paint, daemon=True)
+        self._painter.start()
+
+    def show(self, sender: Sender, role: str, pose: np.ndarray, measured: bool = True) -> None:
+        """Give every pose [75] of a "sent" or "received" body. The latest is drawn."""
+        self._roster.update(sender, role, pose, measured, time.monotonic())
+
+    def add_ebno_slider(self, ebno: float, on_change: Callable[[float], None]) -> None:
+        slider = self.server.gui.add_slider("Eb/N0, dB", min(-20, ebno), max(20, ebno), 0.5, ebno)
+        slider.on_update(lambda _: on_change(slider.value))
+        self._sliders.append(slider)
+
+    def end_stream(self) -> None:
+        """No more poses will come."""
+        if self.stays_open:
+            self._end("The run has ended. Its results are being written.")
+        else:
+            self.announce_end("The run has ended.")
+
+    def announce_end(self, text: str) -> None:
+        """Leave `text` and the final figures on every open page, and close the server."""
+        if not self._stop_painting():
+            return
+        try:
+            self._end(text)
+            self._offline.visible = False
+            self.refresh()
+            self._await_receipts()
+        finally:
+            stop_server(self.server)
+
+    def close(self) -> None:
+        if self._stop_painting():
+            stop_server(self.server)
+
+    def refresh(self) -> None:
+        # The clock stops with the stream, whose end is no outage.
+        now = self._ended_at or time.monotonic()
+        people = self._roster.people(now)
+        self._panel.content = panel.panel(self._notice, self.figures(), people, now)
+        if self.sweeps:
+            image = beam_map(np.array(self.sweeps.copy()))
+            label = "Power per beam pair (TX down, RX across), and its flicker"
+            self._beam_map = self._beam_map or self.server.gui.add_image(
+                image, label=label, format="png"
+            )
+            self._beam_map.image = image
+        with self.server.atomic():
+            ended = self._ended_at is not None
+            self._stage.draw(on_stage(people, now), now, self.captions, self.curls, settle=ended)
+
+    def _paint(self) -> None:
+        pause = 0.0
+        while not self._closed.wait(pause):
+            # Processor time, since waiting for a busy host is no reason to draw even less often.
+            started = time.thread_time()
+            if self.server.get_clients():
+                self.refresh()
+            pause = max(_REFRESH_SECONDS, (time.thread_time() - started) * (1 / _DUTY - 1))
+
+    def _end(self, notice: str) -> None:
+        self._notice, self._ended_at = notice, self._ended_at or time.monotonic()
+        for slider in self._sliders:
+            slider.disabled = True
+
+    def _stop_painting(self) -> bool:
+        """Returns whether it was still going on."""
+        was_painting = not self._closed.is_set()
+        self._closed.set()
+        self._painter.join()
+        return was_painting
+
+    def _await_receipts(self) -> None:
+        """A page answers a request for a picture only after all that was sent before it."""
+        deadline = time.monotonic() + _RECEIPT_SECONDS
+        for client in self.server.get_clients().values():
+            # A hidden tab takes the news in but draws nothing, and a closed one raises.
+            with contextlib.suppress(TimeoutError, RuntimeError):
+                client.get_render(16, 16, timeout=max(deadline - time.monotonic(), 0))

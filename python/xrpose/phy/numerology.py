@@ -1,0 +1,109 @@
+"""The sizes of the waveform, as one value."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xrpose.clock import FRAME_RATE
+from xrpose.errors import InputError, require_one_of
+
+MAX_ANTENNAS = 16
+
+
+@dataclass(frozen=True)
+class Numerology:
+    """An OFDM waveform. The defaults are the paper's grid, and the air interface's bursts.
+
+    A frame of 1/60 s is divided into `time_slots`. Each holds one burst: a preamble of `periods`
+    half symbols, `symbols` OFDM symbols with cyclic prefixes, and zeros as a guard.
+
+    Attributes:
+        spacing: between subcarriers, Hz.
+        subcarriers: the FFT's size. The middle one is DC, and stays empty.
+        guards: how many subcarriers stay empty at the lower and the upper edge.
+        prefix: samples. The default is 6.25 µs, since traced echoes reach 5 µs.
+        amplitude: of each subcarrier through a unitary FFT, with full scale at 1.
+
+    >>> Numerology().sample_rate, Numerology().burst_length
+    (3840000.0, 2666)
+    """
+
+    spacing: float = 30e3
+    subcarriers: int = 128
+    symbols: int = 14
+    guards: tuple[int, int] = (5, 6)
+    prefix: int = 24
+    periods: int = 8
+    time_slots: int = 24
+    amplitude: float = 0.2
+
+    def __post_init__(self) -> None:
+        require_one_of("subcarriers", self.subcarriers, (64, 128, 256, 512, 1024))
+        require_one_of("symbols", self.symbols, range(12, 57))
+        require_one_of("prefix", self.prefix, range(12, self.subcarriers // 2 + 1))
+        require_one_of("periods", self.periods, range(6, 17))
+        require_one_of("time_slots", self.time_slots, range(1, 33))
+        for guard in self.guards:
+            require_one_of("a guard", guard, range(self.subcarriers // 4))
+        if not self.occupied_length <= self.burst_length:
+            raise InputError(
+                f"a burst of {self.occupied_length} samples does not fit a time slot of "
+                f"{self.burst_length}; use fewer time_slots"
+            )
+
+    @property
+    def slot_shape(self) -> tuple[int, int]:
+        return self.symbols, self.subcarriers
+
+    @property
+    def elements(self) -> int:
+        """Resource elements in a slot."""
+        return self.symbols * self.subcarriers
+
+    @property
+    def dc(self) -> int:
+        return self.subcarriers // 2
+
+    @cached_property
+    def used_subcarriers(self) -> np.ndarray:
+        return np.r_[self.guards[0] : self.dc, self.dc + 1 : self.subcarriers - self.guards[1]]
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """Of every subcarrier, in Hz from the carrier."""
+        return (np.arange(self.subcarriers) - self.dc) * self.spacing
+
+    @property
+    def sample_rate(self) -> float:
+        return self.spacing * self.subcarriers
+
+    @property
+    def symbol_length(self) -> int:
+        """In samples, with the prefix. So are the other lengths."""
+        return self.prefix + self.subcarriers
+
+    @property
+    def period_length(self) -> int:
+        """Half a symbol, since data correlates with itself at a whole one through its prefix."""
+        return self.subcarriers // 2
+
+    @property
+    def preamble_length(self) -> int:
+        return self.periods * self.period_length
+
+    @property
+    def occupied_length(self) -> int:
+        """A burst without its guard."""
+        return self.preamble_length + self.symbols * self.symbol_length
+
+    @property
+    def burst_length(self) -> int:
+        return self.frame_length // self.time_slots
+
+    @property
+    def frame_length(self) -> int:
+        return round(self.sample_rate / FRAME_RATE)
+
+
+DEFAULT_NUMEROLOGY = Numerology()

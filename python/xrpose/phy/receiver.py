@@ -1,0 +1,159 @@
+"""Every receiver behind one interface: received slots in, log-likelihood ratios out."""
+
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xrpose.errors import InputError
+from xrpose.formats.files import StrPath
+from xrpose.models import SHIPPED, Model
+from xrpose.phy import classical
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, MAX_ANTENNAS
+
+NETWORKS = ("fast", "resnet")
+CLASSICAL = ("ls", "perfect")
+
+# Antennas' slots a step: enough to spread the calls' cost, few enough to stay in the CPU's cache.
+_CPU_BATCH, _ACCELERATOR_BATCH = 64, 2048
+_LEAST_NOISE = np.float32(1e-30)
+
+
+def shipped_network(name: str, grid: ResourceGrid) -> Path | None:
+    """Where the shipped network `name` for `grid` is, if there is one."""
+    path = SHIPPED / f"{name}-{grid.pilots}-{grid.qam}qam.onnx".lower()
+    return path if grid.numerology == DEFAULT_NUMEROLOGY and path.exists() else None
+
+
+def default_receiver(grid: ResourceGrid) -> str:
+    """The fast receiver's name, or "ls" with a warning where no network is shipped for `grid`."""
+    if shipped_network("fast", grid):
+        return "fast"
+    logging.getLogger(__name__).warning(f"no network is shipped for {grid}; using the ls receiver")
+    return "ls"
+
+
+class Receiver:
+    """A receiver for one grid.
+
+    Args:
+        name: "fast", "resnet", "ls", "perfect", the path of an ONNX file, or None for the default.
+        grid: the grid that was sent.
+        threads: for one inference.
+        provider: an ONNX Runtime execution provider, such as "CUDA".
+    """
+
+    def __init__(
+        self,
+        name: StrPath | None,
+        grid: ResourceGrid,
+        threads: int = 1,
+        provider: str | None = None,
+    ) -> None:
+        self.name, self.grid = os.fspath(name or default_receiver(grid)), grid
+        self.model: Model | None = None
+        self._batch = _CPU_BATCH
+        if self.name in CLASSICAL:
+            return
+        self.model = Model(self._find(), threads, provider)
+        self.model.require(
+            inputs={"y": (None, None, *self.grid.numerology.slot_shape, 2), "noise_var": (None,)},
+            outputs={"llr": (None, *self.grid.numerology.slot_shape, grid.bits_per_symbol)},
+            kind="receiver",
+            grid=str(grid),
+        )
+        if self.model.shapes["y"][0] == 1:
+            self._batch = 1
+        elif provider and not provider.lower().startswith("cpu"):
+            self._batch = _ACCELERATOR_BATCH
+
+    def require_antennas(self, antennas: int) -> None:
+        """Refuse a number of antennas that this receiver cannot take."""
+        fixed = self.model.shapes["y"][1] if self.model else None
+        if fixed not in (None, antennas):
+            raise InputError(f"the receiver {self.name} takes {fixed} antennas, not {antennas}")
+        if not 1 <= antennas <= MAX_ANTENNAS:
+            raise InputError(f"antennas must be from 1 to {MAX_ANTENNAS}, not {antennas}")
+
+    def __call__(
+        self, y: np.ndarray, noise_var: ArrayLike, csi: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Decode slots.
+
+        Args:
+            y: complex64 [n, antennas, symbols, subcarriers].
+            noise_var: the noise power of one element, for all slots or for each.
+            csi: the true channel, shaped as `y`. Only "perfect" looks at it.
+
+        Returns:
+            float32 [n, grid.num_bits]; a positive LLR means bit 1.
+        """
+        y = np.ascontiguousarray(y, np.complex64)
+        if y.shape[2:] != self.grid.numerology.slot_shape:
+            shape = ", ".join(map(str, self.grid.numerology.slot_shape))
+            raise InputError(f"y must be [n, antennas, {shape}], not {list(y.shape)}")
+        self.require_antennas(y.shape[1])
+        if self.name == "perfect" and np.shape(csi) != y.shape:  # type: ignore[arg-type]
+            raise InputError("the perfect receiver needs the true channel, shaped as y, in `csi`")
+        noise = np.full(len(y), noise_var, np.float32)
+        if not noise.min(initial=0) >= 0:
+            raise InputError(f"noise_var must be a power, zero or more, not {noise.min()}")
+        noise += _LEAST_NOISE
+        llr = np.empty((len(y), self.grid.num_bits), np.float32)
+        step = max(self._batch // max(y.shape[1], 4), 1)
+        for start in range(0, len(y), step):
+            rows = slice(start, start + step)
+            h = None if csi is None else csi[rows]
+            llr[rows] = self.grid.data(self._decode(y[rows], noise[rows], h))
+        return llr
+
+    def _decode(self, y: np.ndarray, noise_var: np.ndarray, h: np.ndarray | None) -> np.ndarray:
+        if self.model:
+            pairs = y.view(np.float32).reshape(*y.shape, 2)
+            return self.model.run(["llr"], {"y": pairs, "noise_var": noise_var})[0]
+        if self.name == "ls":
+            return classical.ls_llr(self.grid, y, noise_var)
+        return classical.known_channel_llr(self.grid, y, np.asarray(h, np.complex64), noise_var)
+
+    def _find(self) -> Path:
+        if self.name in NETWORKS:
+            path = shipped_network(self.name, self.grid)
+            if path is None:
+                raise InputError(
+                    f"no {self.name} receiver is shipped for {self.grid}; "
+                    "use ls, or make one with xrpose-train receiver"
+                )
+            return path
+        if not Path(self.name).exists():
+            names = ", ".join(NETWORKS + CLASSICAL)
+            raise InputError(f"{self.name}: no such file, and not a receiver's name ({names})")
+        return Path(self.name)
+
+
+def receivers_for(
+    names: Sequence[str] | None,
+    patterns: Sequence[str],
+    qam: int,
+    antennas: int,
+    provider: str | None = None,
+) -> list[Receiver]:
+    """Each named receiver on each pilot pattern; without names, the default and the classical ones.
+
+    An ONNX file that is labelled for one of the patterns is paired with that one alone.
+    """
+    grids, receivers = [ResourceGrid(pilots, qam) for pilots in dict.fromkeys(patterns)], []
+    for grid in grids:
+        for name in dict.fromkeys(names or (default_receiver(grid), *CLASSICAL)):
+            label = None if name in NETWORKS + CLASSICAL else _grid_label(name)
+            if label == str(grid) or label not in [str(each) for each in grids]:
+                receivers.append(Receiver(name, grid, provider=provider))
+                receivers[-1].require_antennas(antennas)
+    return receivers
+
+
+def _grid_label(path: str) -> str | None:
+    return Model(path).metadata.get("grid") if Path(path).exists() else None

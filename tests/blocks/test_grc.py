@@ -1,0 +1,131 @@
+import inspect
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from shutil import which
+
+import numpy as np
+import pytest
+import yaml
+from gnuradio import xrpose
+
+ROOT = Path(__file__).parents[2]
+DEFINITIONS = {
+    path.name.removesuffix(".block.yml"): yaml.safe_load(path.read_text())
+    for path in (ROOT / "grc").glob("*.block.yml")
+}
+# Shows the window as the generated main() does, moves the slider, and prints what it then holds.
+DRIVE_QT = """
+import time
+from PyQt5 import Qt
+import link_qt
+app = Qt.QApplication([])
+graph = link_qt.link_qt()
+graph.start()
+graph.show()
+graph.set_ebno(-12)
+pictures = set()
+while len(pictures) < 5 or graph.bit_errors.series.count < 60:
+    app.processEvents()
+    time.sleep(0.01)
+    if pixmap := graph.body.widget.pixmap():
+        image = pixmap.toImage()
+        pictures.add(image.bits().asstring(image.byteCount()))
+graph.stop()
+graph.wait()
+print(graph.bit_errors.series.mean)
+"""
+
+
+def python(folder, *arguments):
+    settings = {"GRC_BLOCKS_PATH": ROOT / "grc", "QT_QPA_PLATFORM": "offscreen", "HOME": folder}
+    result = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env={**os.environ, **settings},
+        capture_output=True,
+        text=True,
+        timeout=180,
+    )
+    assert result.returncode == 0 and "Traceback" not in result.stderr, (
+        result.stdout + result.stderr
+    )
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grc")
+    python(folder, which("grcc"), "-o", folder, *(ROOT / "examples").glob("*.grc"))
+    return folder
+
+
+@pytest.mark.parametrize("name", [name for name in xrpose.__all__ if name.islower()])
+def test_every_block_has_a_definition_that_fits_it_and_documents_its_ports(name):
+    definition = DEFINITIONS[f"xrpose_{name}"]
+    passed = re.findall(r"(\w+)=\$", definition["templates"]["make"])
+    assert passed == list(inspect.signature(getattr(xrpose, name)).parameters)
+    for port in definition.get("inputs", []) + definition.get("outputs", []):
+        assert re.search(rf"(In|Out)put {port['label']}\b", definition["documentation"])
+
+
+def test_the_headless_example_runs(compiled):
+    printed = python(compiled, "link_headless.py", "--motion", "waving", "--ebno", "0")
+    assert float(re.search(r"bit error rate: (\S+) over 600 frames", printed)[1]) < 1e-3
+    assert np.load(compiled / "out" / "poses.npz")["poses"].shape == (600, 72)
+
+
+def test_radio_and_avatar_run_as_two_processes(compiled, command, tmp_path):
+    command("tx", "waving", "--sigmf", "clip", "--duration", 0.5)
+    with socket.socket(type=socket.SOCK_DGRAM) as avatar:
+        avatar.bind(("127.0.0.1", 0))
+        avatar.settimeout(60)
+        address = ["--address", f"ipc://{tmp_path}/poses"]
+        line = ["split_avatar.py", *address, "--out", tmp_path, "--vmc", avatar.getsockname()[1]]
+        with subprocess.Popen([sys.executable, *map(str, line)], cwd=compiled) as far:
+            try:
+                python(compiled, "split_radio.py", *address, "--recording", tmp_path / "clip")
+                assert b"/VMC/Ext/OK" in avatar.recv(2000)
+            finally:
+                far.terminate()
+    assert 0 < len(np.load(tmp_path / "poses.npz")["poses"]) <= 30
+
+
+def test_the_usrp_examples_run_on_the_simulated_device(compiled, usrp, tmp_path):
+    def run(name, received, *options):
+        line = [
+            sys.executable,
+            compiled / f"{name}.py",
+            "--device",
+            "$USRP_ARGS",
+            "--freq",
+            "2.45G",
+        ]
+        return usrp(received, *line, "--seconds", 0.5, *options)
+
+    assert "neither has a default" in run("usrp_transmit", [])[0].stderr
+    _, sent = run("usrp_transmit", [], "--tx-gain", 10)
+    # The loopback example is only compiled: sending and receiving at once can stall the simulator.
+    run("usrp_receive", np.r_[sent, np.zeros(1_500_000)])
+    assert len(np.load(tmp_path / "out" / "poses.npz")["poses"]) == 30
+
+
+@pytest.mark.parametrize("name", ["sensing", "everything"])
+def test_the_sensing_examples_run(compiled, name):
+    with socket.socket(type=socket.SOCK_DGRAM) as avatar, socket.socket() as probe:
+        for each in (avatar, probe):
+            each.bind(("127.0.0.1", 0))
+        options = ["--seconds", 2, "--view", probe.getsockname()[1]]
+        probe.close()
+        if name == "everything":
+            options += ["--suit-seconds", 1, "--vmc", avatar.getsockname()[1]]
+        python(compiled, f"{name}.py", *map(str, options))
+        if name == "everything":
+            assert any(b"LeftIndexProximal" in avatar.recv(1500) for _ in range(5))
+
+
+def test_the_qt_example_moves_and_follows_its_slider(compiled):
+    assert float(python(compiled, "-c", DRIVE_QT).split()[-1]) > 0.02

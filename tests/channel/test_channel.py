@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from xrpose import Channel, ChannelBank, InputError
+from xrpose.channel.frequency_domain import complex_noise, response_of
+
+
+def test_response_is_the_sum_over_paths(bank):
+    few = bank[:3]
+    t, k = np.arange(14)[:, None, None], np.arange(128)[:, None]
+    for h, gain, delay, doppler in zip(response_of(few), *vars(few).values(), strict=True):
+        turns = doppler.astype(float) * t / 30e3 - (k - 64) * 30e3 * delay.astype(float)
+        expected = np.einsum("al,tkl->atk", gain, np.exp(2j * np.pi * turns))
+        np.testing.assert_allclose(h, expected / np.sqrt(np.mean(abs(expected) ** 2)), atol=1e-4)
+
+
+def test_noise_is_box_and_mullers_transform_of_numpys_draws():
+    radii, angles = np.random.default_rng(0).random((2, 10**6), np.float32).astype(float)
+    expected = np.sqrt(-np.log(1 - radii)) * np.exp(2j * np.pi * angles)
+    assert abs(complex_noise(np.random.default_rng(0), (1, 10**6)) - expected).max() < 3e-6
+
+
+def test_noise_is_circular_gaussian():
+    noise = complex_noise(np.random.default_rng(0), (100, 4000)).ravel()
+    for part in (noise.real, noise.imag, (noise * np.exp(1j)).real):
+        assert stats.kstest(part * np.sqrt(2), "norm").pvalue > 0.01
+    assert np.mean(abs(noise) ** 2 > 7) == pytest.approx(np.exp(-7), rel=0.15)
+
+
+@given(st.integers(1, 6), st.integers(0, 2**32))
+def test_batching_does_not_change_the_channel(bank, cut, seed):
+    x = np.ones((7, 14, 128), np.complex64)
+    whole, _ = Channel(bank, seed)(x, 0.5)
+    channel = Channel(bank, seed)
+    parts = np.concatenate([channel(x[:cut], 0.5)[0], channel(x[cut:], 0.5)[0]])
+    np.testing.assert_allclose(parts, whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e30])
+def test_a_banks_scale_does_not_matter(bank, tmp_path, scale):
+    few = bank[:2]
+    ChannelBank(few.gain.astype(complex) * scale, few.delay, few.doppler).save(tmp_path / "b.npz")
+    loaded = ChannelBank.load(tmp_path / "b.npz")
+    np.testing.assert_allclose(response_of(loaded), response_of(few), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda a: {k: v[:0] for k, v in a.items()}, "empty"),
+        (lambda a: {**a, "gain": a["gain"] * np.nan}, "gain holds NaN"),
+        (lambda a: {**a, "gain": a["gain"] * [[[1]], [[0]]]}, "channel 1 has no path"),
+        (lambda a: {**a, "delay": a["delay"] * 1e9}, "must be in seconds"),
+        (lambda a: {**a, "delay": a["delay"][:, :3]}, "gain must be"),
+        (lambda a: {"gain": a["gain"]}, "no array named delay, doppler"),
+        (lambda a: {**a, "gain": a["gain"].astype(object)}, "not an .npz file of arrays"),
+    ],
+)
+def test_a_bad_bank_is_refused_by_cause(bank, tmp_path, change, message):
+    np.savez(tmp_path / "bank.npz", **change(vars(bank[:2])))
+    with pytest.raises(InputError, match=message):
+        ChannelBank.load(tmp_path / "bank.npz")
+
+
+@given(st.floats(0, 0.999))
+def test_a_cut_off_bank_is_refused(bank, tmp_path_factory, share):
+    path = tmp_path_factory.mktemp("cut") / "bank.npz"
+    bank[:2].save(path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match="cut off"):
+        ChannelBank.load(path)

@@ -1,0 +1,74 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xrpose.body import mannequin, skeleton
+from xrpose.body.generated import generate
+from xrpose.body.skeleton import JOINT, angle_errors
+from xrpose.imu import frame
+from xrpose.imu.pose_decoder import PoseDecoder
+from xrpose.imu.virtual import virtual_imus
+from xrpose.inputs.motion import load_poses
+
+POSES = generate()[300:480]
+FRAMES = virtual_imus(POSES)
+SIX = ["pelvis", "head", "left_forearm", "right_forearm", "left_shin", "right_shin"]
+
+
+def wearing(frames, sensors):
+    return np.where(np.isin(frame.SENSORS, list(sensors))[frame.SENSOR_OF_VALUE], frames, np.nan)
+
+
+def test_it_beats_the_mlp_on_a_person_it_never_saw_even_with_six_sensors(data):
+    truth = load_poses(data / "mocap/samples/13_29.bvh")[:]
+    frames = virtual_imus(truth)
+    assert angle_errors(PoseDecoder()(frames), truth).mean() < 2.5
+    assert angle_errors(PoseDecoder()(wearing(frames, SIX)), truth).mean() < 15.7
+
+
+@given(st.sets(st.sampled_from(frame.SENSORS)))
+def test_any_sensors_with_the_pelvis_are_followed(sensors):
+    errors = angle_errors(PoseDecoder()(wearing(FRAMES[:30], {*sensors, "pelvis"})), POSES[:30])
+    assert np.isfinite(errors).all() and errors[:, 0].mean() < 3
+    assert "left_forearm" not in sensors or errors[:, JOINT["left_elbow"]].mean() < 3
+
+
+def test_a_pelvis_that_drops_out_is_held():
+    frames = FRAMES.copy()
+    frames[:2], frames[100:105, 18] = np.nan, np.nan
+    assert angle_errors(PoseDecoder()(frames), POSES)[5:].mean(axis=1).max() < 8
+
+
+@given(st.floats(-np.pi, np.pi))
+def test_heading_makes_no_difference(heading):
+    turn = skeleton.to_matrices(np.array([0, heading, 0]))
+    found = PoseDecoder()(virtual_imus(skeleton.turned(POSES, turn)))
+    expected = skeleton.turned(PoseDecoder()(FRAMES), turn)
+    assert angle_errors(found, expected).max() < 0.05
+    np.testing.assert_allclose(found[:, 72:], expected[:, 72:], atol=2e-3)
+
+
+@given(st.lists(st.integers(0, 2), min_size=1, max_size=60), st.integers(0, 60))
+def test_no_look_ahead_and_no_crosstalk_between_users(users, cut):
+    users, frames, decoder = np.array(users), FRAMES[: len(users)], PoseDecoder()
+    found = np.vstack([decoder(frames[:cut], users[:cut]), decoder(frames[cut:], users[cut:])])
+    for user in set(users):
+        np.testing.assert_allclose(
+            found[users == user], PoseDecoder()(frames[users == user]), atol=1e-3
+        )
+
+
+def test_a_shrug_shows():
+    poses = np.tile(generate()[-20], (30, 1))
+    lift = 3 * JOINT["left_collar"] + 2
+    poses[:, lift] += 0.35
+    assert PoseDecoder()(virtual_imus(poses))[-1, lift] > 0.7 * 0.35
+
+
+def test_a_walker_travels_with_feet_on_the_floor():
+    truth = generate("walking")[:600]
+    poses = PoseDecoder()(virtual_imus(truth))
+    way, expected = (p[-1, [72, 74]] - p[0, [72, 74]] for p in (poses, truth))
+    assert np.linalg.norm(way - expected) < 0.2 * np.linalg.norm(expected)
+    soles = mannequin.lowest(skeleton.global_rotations(poses)) + poses[:, 73]
+    assert soles.min() > -1e-4 and soles.max() < 0.03

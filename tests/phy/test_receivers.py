@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from xrpose import Channel, ChannelBank, InputError, Receiver, ResourceGrid
+from xrpose.experiments.ber import measure
+from xrpose.experiments.jobs import Jobs
+from xrpose.models import SHIPPED, Model
+from xrpose.phy.receiver import shipped_network
+
+# BER at -5, -3, -1, 1, 3 and 5 dB on the reference bank, from an independent implementation.
+REFERENCE = {
+    ("perfect", "2P"): [3.1e-3, 6.3e-4, 1.6e-4, 5.4e-5, 2.2e-5, 1.0e-5],
+    ("ls", "2P"): [7.2e-2, 2.4e-2, 5.4e-3, 1.2e-3, 3.8e-4, 1.5e-4],
+    ("perfect", "1P"): [2.4e-3, 4.9e-4, 1.3e-4, 4.7e-5, 2.0e-5, 9.4e-6],
+    ("ls", "1P"): [7.6e-2, 3.3e-2, 1.4e-2, 6.6e-3, 3.7e-3, 2.5e-3],
+}
+both_patterns = pytest.mark.parametrize("pilots", ["2P", "1P"])
+
+
+def curves(names, pilots, bank, ebno, **settings):
+    receivers = [Receiver(name, ResourceGrid(pilots)) for name in names]
+    with Jobs() as jobs:
+        return measure(receivers, bank, ebno, jobs, **settings)
+
+
+@both_patterns
+def test_targets_on_the_reference_bank(data, pilots):
+    bank = ChannelBank.load(data / "channels" / "munich-etoile-test.npz")
+    fast, ls, perfect = curves(["fast", "ls", "perfect"], pilots, bank, [-5, -3, -1, 1, 3, 5, 16])
+    for curve in (ls, perfect):
+        bits = len(bank) * curve.bits
+        expected = np.array(REFERENCE[curve.receiver, pilots]) * bits
+        assert (abs(curve.ber[:6] * bits - expected) < 0.05 * expected + 4 * expected**0.5).all()
+    assert fast.ebno_at(1e-3) - perfect.ebno_at(1e-3) < 0.3
+    assert fast.ebno_at(1e-4) - perfect.ebno_at(1e-4) < 0.5
+    assert fast.ber[-1] < 5e-6
+
+
+def test_perfect_csi_on_a_flat_channel_is_textbook_qpsk():
+    flat = ChannelBank(np.ones((64, 4, 1), np.complex64), *np.zeros((2, 64, 1), np.float32))
+    [curve] = curves(["perfect"], "2P", flat, [-6, -3])
+    theory = stats.norm.sf(np.sqrt(2 * 4 * 10 ** (curve.ebno_db / 10) * 12 / 14))
+    np.testing.assert_allclose(curve.ber, theory, rtol=0.04)
+
+
+@both_patterns
+@pytest.mark.parametrize("antennas", [1, 2, 4, 8, 16])
+def test_one_fast_model_beats_ls_on_any_array(pilots, antennas):
+    bank = ChannelBank.load(antennas=antennas)[:64]
+    ebno = np.array([-5, 0]) + 10 * np.log10(16 / antennas)
+    fast, ls, perfect = curves(["fast", "ls", "perfect"], pilots, bank, ebno)
+    assert (fast.ber < ls.ber / 2).all()
+    assert fast.ber[0] < 1.3 * perfect.ber[0]
+
+
+@both_patterns
+def test_the_resnet_beats_ls(bank, pilots):
+    resnet, ls = curves(["resnet", "ls"], pilots, bank[:24], [-3])
+    assert resnet.ber < ls.ber / 3
+
+
+@pytest.fixture
+def slots(bank):
+    grid = ResourceGrid()
+    bits = np.random.default_rng(0).integers(2, size=(5, grid.num_bits), dtype=np.uint8)
+    return grid, bits, *Channel(bank)(grid.map(bits), 3.0)
+
+
+@pytest.mark.parametrize("level", [1e-6, 1e5])
+def test_fast_ignores_the_input_level_and_the_batch(slots, level):
+    grid, _, y, _ = slots
+    rx = Receiver("fast", grid)
+    one_by_one = np.concatenate([rx(row[None] * level, 3.0 * level**2) for row in y])
+    np.testing.assert_allclose(one_by_one, rx(y, np.full(5, 3.0)), atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["fast", "resnet", "ls"])
+def test_no_noise_and_no_signal_stay_finite(slots, name):
+    grid, bits, _, h = slots
+    rx = Receiver(name, grid)
+    assert np.mean((rx(h * grid.map(bits)[:, None], 0.0) > 0) != bits) < 1e-3
+    assert np.isfinite(rx(h[:2] * 0, [0.0, 1.0])).all()
+
+
+def test_fast_llrs_are_calibrated(bank):
+    grid = ResourceGrid()
+    bits = np.random.default_rng(0).integers(2, size=(40, grid.num_bits), dtype=np.uint8)
+    y, _ = Channel(bank)(grid.map(bits), 4.0)
+    llr = Receiver("fast", grid)(y, 4.0)
+    promised = np.mean(1 / (1 + np.exp(abs(llr))))
+    assert np.mean((llr > 0) != bits) == pytest.approx(promised, rel=0.15)
+
+
+def test_a_grid_without_a_network_defaults_to_ls_and_says_so(caplog):
+    assert Receiver(None, ResourceGrid()).name == "fast"
+    assert Receiver(None, ResourceGrid(qam=64)).name == "ls"
+    assert caplog.messages == ["no network is shipped for 2P 64-QAM; using the ls receiver"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        (shipped_network("fast", ResourceGrid("1P")), "grid is 1P 4-QAM, but 2P 4-QAM is needed"),
+        (SHIPPED / "pose-mlp.onnx", "kind is pose, but receiver is needed"),
+        (__file__, "not an ONNX model"),
+        ("fsat", "no such file, and not a receiver's name"),
+    ],
+)
+def test_a_wrong_model_is_refused_by_name(name, message):
+    with pytest.raises(InputError, match=message):
+        Receiver(name, ResourceGrid())
+
+
+def test_wrong_input_is_refused(slots):
+    grid, _, y, _ = slots
+    for name, arguments, message in [
+        ("fast", (y[:, 0], 1.0), "y must be"),
+        ("fast", (y, np.nan), "noise_var"),
+        ("resnet", (y[:, :8], 1.0), "takes 16 antennas, not 8"),
+        ("perfect", (y, 1.0), "true channel"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            Receiver(name, grid)(*arguments)
+
+
+def test_the_provider_is_chosen_by_name():
+    assert Receiver("fast", ResourceGrid(), provider="CPUExecutionProvider").model
+    with pytest.raises(InputError, match="no provider Abacus"):
+        Receiver("fast", ResourceGrid(), provider="Abacus")
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.onnx")), ids=lambda path: path.name)
+def test_shipped_models_say_what_they_are_and_how_they_were_made(path):
+    assert {"kind", "format", "command", "data", "steps"} <= set(Model(path).metadata)
+    assert b"site-packages" not in path.read_bytes()
