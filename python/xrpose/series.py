@@ -42,6 +42,13 @@ class Series:
             total, count = self._sums.sum(axis=1).tolist()
         return total / count if count else None
 
+    @property
+    def measured(self) -> int:
+        """How many of its values are not NaN."""
+        with self._lock:
+            self._settle()
+            return int(self._sums[1].sum())
+
     def means(self) -> list[float | None]:
         """One for each bin up to the last frame's."""
         with self._lock:

@@ -1,12 +1,15 @@
 """Captures survive, and output folders keep what is in them."""
 
+import itertools
 import json
 import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +18,7 @@ import numpy as np
 import pytest
 
 from tests.apps.test_command_line import report_in
+from tests.inputs.suits import mvn_pose
 from tests.inputs.test_inputs import write_exports
 from tests.test_released_files import RELEASED
 from xrpose import InputError
@@ -37,9 +41,9 @@ def files_in(folder, pattern="*"):
 
 
 @contextmanager
-def running(folder, *options, frames=30):
+def running(folder, *options, frames=30, motion=("walking",)):
     """A run without end, once it has captured so many frames and described itself."""
-    line = [XRPOSE, "run", "walking", "--antennas", "2", "--duration", "9999", *map(str, options)]
+    line = [XRPOSE, "run", *motion, "--antennas", "2", "--duration", "9999", *map(str, options)]
     known = set(folder.glob("out/unfinished-*"))
     with subprocess.Popen(line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         try:
@@ -199,3 +203,43 @@ def test_a_saved_calibration_stays_usable_at_its_path(command, tmp_path):
     command(*suit, "--calibrate", "tpose@0:0.1")
     assert json.loads(saved.read_bytes()) != json.loads(first)
     assert (tmp_path / "out/earlier-3/calibration.json").read_bytes() == first
+
+
+@contextmanager
+def streaming_suit():
+    """The address of a made-up MVN suit, which sends for as long as this lasts."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    ended = threading.Event()
+
+    def send():
+        with socket.socket(type=socket.SOCK_DGRAM) as suit:
+            for sample in itertools.takewhile(lambda _: not ended.wait(1 / 120), itertools.count()):
+                suit.sendto(mvn_pose(sample % 90, sample=sample), address)
+
+    threading.Thread(target=send, daemon=True).start()
+    try:
+        yield f"mvn://127.0.0.1:{address[1]}"
+    finally:
+        ended.set()
+
+
+def test_a_run_that_ends_in_a_stall_keeps_the_stalls_frames(tmp_path):
+    with streaming_suit() as url, running(tmp_path, motion=[url]) as run:
+        run.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        run.send_signal(signal.SIGHUP)
+        run.send_signal(signal.SIGCONT)
+        run.communicate(timeout=60)
+    assert report_in(tmp_path / "out")["frames"] >= 30 + 120
+
+
+def test_a_suit_that_never_sends_is_lost_and_has_no_error(command, tmp_path):
+    with streaming_suit() as url:
+        command("run", url, "mvn://127.0.0.1:0", "--duration", 0.5, "--antennas", 2, "--ebno", 20)
+    report = report_in(tmp_path / "out")
+    heard, silent = report["people"]
+    assert silent["frames_lost"] == 30 and "link_angle_error_deg" not in silent
+    assert report["link_angle_error_deg"] == pytest.approx(heard["link_angle_error_deg"])
+    assert "Nothing at all was measured of user 1." in report["notes"]

@@ -122,6 +122,23 @@ def test_an_mvn_stream_that_cannot_be_used_is_refused_by_name(datagram, chosen, 
         capture(Mvn(chosen), [Streamer(lambda n: [datagram])], 6)
 
 
+@pytest.mark.parametrize("other", [("10.0.0.2", 5000), ("10.0.0.1", 5001)])
+def test_a_second_mvn_on_one_port_is_named_and_never_mixed_in(other, capsys):
+    suit, swings = Mvn(), []
+    for sample in range(90):
+        now = sample / 60
+        if sample < 30:
+            suit.receive(mvn_pose(10, sample=sample), ("10.0.0.1", 5000), now)
+        if sample >= 60:  # The first again, after a restart.
+            suit.receive(mvn_pose(10, sample=sample - 60), ("10.0.0.1", 5002), now)
+        suit.receive(mvn_pose(50, sample=sample), other, now + 0.005)
+        swings.append(forearm_swings(suit.calibration(suit.latest.at(now + 0.01)))[0])
+    np.testing.assert_allclose(swings[:30] + swings[60:], 10, atol=1e-3)
+    assert (
+        np.isnan(swings[35:60]).all() and f"another MVN, at {other[0]}" in capsys.readouterr().err
+    )
+
+
 def test_the_default_countdown_takes_seven_seconds_and_keeps_trackers_connected(capsys):
     trackers = [Tracker(HIP), Tracker(THIGH), Tracker(SHIN, echo=False)]
     frames, first = capture(SlimeVr(TRACKERS), trackers, 8, "npose")

@@ -126,8 +126,14 @@ def test_a_transmitter_that_stalls_stays_one_body_on_the_receivers_clock(stall, 
 
 
 def test_samples_that_were_dropped_unannounced_cost_only_their_frames():
-    [frames] = receive(radio(range(60)), radio(range(90, 150), 60.4 * FRAME, facing=40))
-    assert lost(frames) == list(range(60, 90)) and len(frames) == 150
+    [frames] = receive(radio(range(60)), radio(range(70, 150), 60.4 * FRAME, facing=30))
+    assert lost(frames) == list(range(60, 70)) and len(frames) == 150
+
+
+@pytest.mark.parametrize(("lead", "facing"), [(10, 60), (60, 0)])
+def test_a_radio_that_was_drowned_out_does_not_continue_the_louder_one(lead, facing):
+    louder, weaker = radio(range(60)), radio(range(60 + lead, 180), 60 * FRAME + 300, facing)
+    assert [len(frames) for frames in receive(louder, weaker)] == [60, 120 - lead]
 
 
 @pytest.mark.parametrize("ppm", [-40, 40])

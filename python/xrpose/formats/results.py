@@ -100,19 +100,19 @@ class ResultFolder:
         return [name for each in patterns for name in glob.glob(each, root_dir=self.path)]
 
     def _ledger(self) -> dict[str, list[str]]:
-        with suppress(OSError, ValueError, AttributeError, TypeError):
-            listed = json.loads((self.path / LEDGER).read_bytes())
-            return {name: list(checksums) for name, checksums in listed.items()}
+        """Each result's name, and the checksums that xrpose has written under it."""
+        listed = {}
+        with suppress(OSError, ValueError, AttributeError, TypeError):  # Then none is known.
+            entries = json.loads((self.path / LEDGER).read_bytes()).items()
+            listed = {name: list(checksums) for name, checksums in entries}
         with suppress(OSError, ValueError, AttributeError):
             report = self.path / "report.json"
-            if {"frames_lost", "interrupted", "settings"} <= json.loads(report.read_bytes()).keys():
-                written = report.stat().st_mtime
-                return {
-                    name: [_checksum(path)]
-                    for name in self._matching(_UNLISTED_RESULTS)
-                    if abs((path := self.path / name).stat().st_mtime - written) < _WRITING_SECONDS
-                }
-        return {}
+            keys, written = json.loads(report.read_bytes()).keys(), report.stat().st_mtime
+            if {"frames_lost", "interrupted", "settings"} <= keys and "verdict" not in keys:
+                for name in self._matching(_UNLISTED_RESULTS):
+                    if abs((self.path / name).stat().st_mtime - written) < _WRITING_SECONDS:
+                        listed[name] = [_checksum(self.path / name)]
+        return listed
 
 
 class ResultFile(ResultFolder):

@@ -61,6 +61,8 @@ class Mvn(Suit):
         self._heard: dict[bytes, float] = {}
         self._previous: dict[tuple[bytes, int], tuple[int, int, bytes]] = {}
         self._sample, self._arrivals = 0, deque[float](maxlen=10)
+        self._sender: Address | None = None
+        self._strangers = deque[Address](maxlen=64)
 
     def receive(self, datagram: bytes, sender: Address, now: float) -> list[bytes]:
         magic, kind, sample, part, count, time_code, character = _HEADER.unpack_from(datagram)
@@ -70,6 +72,8 @@ class Mvn(Suit):
         if kind not in _ITEMS or not self._follows(character, kind):
             return []
         if kind == _EULER and self._is_streamed(_QUATERNION, now):
+            return []
+        if not self._is_own_sender(sender, kind, sample, now):
             return []
         item, body = _ITEMS[kind], datagram[_HEADER.size :]
         items = (item.unpack_from(body, at * item.size) for at in range(count))
@@ -110,6 +114,25 @@ class Mvn(Suit):
                 f"to choose it, end the address with ?character={character}"
             )
         return character == self._character
+
+    def _is_own_sender(self, sender: Address, kind: bytes, sample: int, now: float) -> bool:
+        """The first sender is followed, also to another port once it has started again."""
+        if self._sender in (None, sender):
+            self._sender = self._sender if kind == _KINEMATICS else sender
+            return True
+        assert self._sender is not None
+        if sender in self._strangers:
+            return False
+        same_host, silent = sender[0] == self._sender[0], now > self.latest.expiries.max() + 0.25
+        if kind == _KINEMATICS:
+            return same_host and sample == self._sample
+        if same_host and (silent or 0 < sample - self._sample <= 2):
+            self._sender = sender
+            return True
+        if not self._strangers:
+            say(f"another MVN, at {sender[0]}, sends to this port and is not used")
+        self._strangers.append(sender)
+        return False
 
     def _is_streamed(self, kind: bytes, now: float) -> bool:
         return now - self._heard.get(kind, -np.inf) < 0.25

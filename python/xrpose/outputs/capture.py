@@ -129,6 +129,7 @@ class Capture:
 
     def remove(self) -> None:
         self._file.cache_clear()
+        (self.path / "run.json").unlink()  # First, so that a part is never taken for the whole.
         shutil.rmtree(self.path)
         self.release()
 

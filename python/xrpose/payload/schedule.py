@@ -18,6 +18,8 @@ JITTER_SAMPLES = 200
 _MOST_DRIFT = 3e-4
 # A limb's fastest turn from frame to frame, and what coding and noise may add.
 _DEGREES_A_FRAME, _DEGREES_OF_SLACK = 15, 10
+# Beyond this a body might as well be another, however long it has had to move.
+_MOST_DEGREES = 40
 
 
 class Arrival(NamedTuple):
@@ -65,5 +67,6 @@ def largest_turn(first: np.ndarray | None, second: np.ndarray | None) -> float:
 
 
 def within_reach(first: np.ndarray | None, second: np.ndarray | None, frames: int) -> bool:
-    """Whether one body can get from one IMU frame to another in so many `frames`."""
-    return largest_turn(first, second) <= _DEGREES_OF_SLACK + _DEGREES_A_FRAME * frames
+    """Whether two IMU frames, so many `frames` apart, look like one body's."""
+    allowed = min(_DEGREES_OF_SLACK + _DEGREES_A_FRAME * frames, _MOST_DEGREES)
+    return largest_turn(first, second) <= allowed

@@ -20,7 +20,7 @@ from xrpose.senders import Sender
 LONGEST_GAP = 10 * 60 * FRAME_RATE
 # In frames: how far packets may be out of order, how many a stalled transmitter may spoil, and
 # how many a receiver may drop without saying so.
-_REORDERING, _STALL_LOSS, _LONGEST_DROP = 3, 8, 2 * FRAME_RATE
+_REORDERING, _STALL_LOSS, _LONGEST_DROP = 3, 8, LONGEST_BLEND
 
 
 class Stream:

@@ -67,6 +67,8 @@ class Timeline:
             self._period = self._numerology.frame_length if len(own) <= 2 else None
         elif len(own) < _MOST_UNTIMED:
             return
+        if self._period not in (None, self._numerology.frame_length):
+            self.events.append("Frames have no silence between them, so each counts as 1/60 s.")
         held, self._untimed = self._untimed, None
         for arrival in held:
             self._sort(arrival)
@@ -120,7 +122,8 @@ class Timeline:
         if self._period:
             self._note(
                 f"After {stream.time:.1f} s the timing of {stream.frames.sender.name} jumped, as "
-                "when a transmitter stalls or samples are dropped."
+                "when a transmitter stalls or samples are dropped. Times after that may be off by "
+                "up to a quarter of a second."
             )
         self.late += sum(map(stream.accept, claims))
 

@@ -66,10 +66,13 @@ def _report(about: Mapping[str, Any], people: Sequence[Person], recovered: bool)
     report |= about["figures"]
     for name in REFERENCES:
         if known := [person.errors[name] for person in people if name in person.errors]:
-            total = sum((series.mean or 0) * series.count for series in known)
-            report[name] = total / sum(series.count for series in known)
+            total = sum((series.mean or 0) * series.measured for series in known)
+            report[name] = total / sum(series.measured for series in known)
     report |= {"users": sorted({row["user"] for row in rows}), "people": rows}
     notes = [*about["notes"], *wording.silences(report)]
+    if len(rows) > 1:
+        unheard = (row["name"] for row in rows if row["last_measured_s"] is None)
+        notes += [f"Nothing at all was measured of {name}." for name in unheard]
     if recovered:
         notes.insert(0, "The run did not end in order. These results were recovered afterwards.")
     return {

@@ -40,8 +40,8 @@ class Person:
         timing, errors, sent = timing[: len(received)], {}, capture.track(sender, "sent")
         for name, kind in REFERENCES.items():
             reference = capture.track(sender, kind)
-            if reference and np.isfinite(reference[:1]).all():
-                errors[name], sent = _errors(received, reference), reference
+            if reference and (series := _errors(received, reference)).measured:
+                errors[name], sent = series, reference
         return cls(sender, timing["time"], timing["lost"], received, sent, errors)
 
     @property
@@ -71,5 +71,6 @@ def _errors(received: Track, reference: Track) -> Series:
     series = Series()
     for start in range(0, len(reference), CHUNK_FRAMES):
         sent = reference[start : start + CHUNK_FRAMES]
-        series.append(angle_errors(received[start : start + len(sent)], sent).mean(axis=1))
+        errors = angle_errors(received[start : start + len(sent)], np.nan_to_num(sent)).mean(axis=1)
+        series.append(np.where(np.isnan(sent[:, 0]), np.nan, errors))
     return series

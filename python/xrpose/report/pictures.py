@@ -27,7 +27,7 @@ def write_gif(path: StrPath, person: Person) -> None:
         look = ("lost", LOST) if person.lost[at] else ("received", RECEIVED)
         halves = []
         for track, label, colour in [*bodies, (person.received, *look)]:
-            half = portrait(track[at : at + 1][0], _GIF_HEIGHT, colour)
+            half = portrait(np.nan_to_num(track[at : at + 1][0]), _GIF_HEIGHT, colour)
             ImageDraw.Draw(half).text((half.width / 2, 2), label, "#333", font, "ma")
             halves.append(np.asarray(half))
         frames.append(Image.fromarray(np.hstack(halves)))

@@ -36,7 +36,7 @@ function drawPerson({ start, end, colour, sent, received, lost }) {
     for (const each of [sent, received]) each?.context.putImageData(backdrop, 0, 0);
     return write(received, frame < 0 ? "not yet heard" : time < end ? "not on this page" : "ended", "#777");
   }
-  if (frame < sent?.path.length / 2) drawBody(sent, frame, data.sent, yaw);
+  if (Number.isFinite(sent?.path[2 * frame])) drawBody(sent, frame, data.sent, yaw);
   else sent?.context.putImageData(backdrop, 0, 0);
   drawBody(received, frame, lost[frame] ? data.lost : colour, yaw);
   if (lost[frame]) write(received, "lost", RED);

@@ -17,7 +17,9 @@ def add_out(parser: argparse.ArgumentParser, contents: str, default: Path | None
 
 
 def add_suit(parser: argparse.ArgumentParser, several: bool = False) -> None:
-    action, each = ("append", "; once, or once for each input") if several else ("store", "")
+    action, each = (
+        ("append", "; once, or once for each input with '' for none") if several else ("store", "")
+    )
     parser.add_argument(
         "--calibrate",
         action=action,

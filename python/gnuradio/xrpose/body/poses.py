@@ -66,14 +66,20 @@ class CaptureSink(Block):
 
 
 class RowSink(Block):
-    """Puts other rows that belong to the frames into a capture, under the name `kind`."""
+    """Puts other rows that belong to the frames into a capture, under the name `kind`.
+
+    A pose with no sensor behind it is nothing to compare with, and is kept as NaN.
+    """
 
     def __init__(self, capture: Capture, kind: str, port: ports.Port = ports.POSE) -> None:
         super().__init__([port], [])
         self._capture, self._kind, self._senders = capture, kind, tags.Senders()
+        self._blind = tags.Follower("blind", False)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        self._capture.keep(self._kind, inputs[0], self._senders.read(self, len(inputs[0])))
+        rows = inputs[0].copy()
+        rows[self._blind.read(self, len(rows))] = np.nan
+        self._capture.keep(self._kind, rows, self._senders.read(self, len(rows)))
 
 
 class pose_sink(CaptureSink):

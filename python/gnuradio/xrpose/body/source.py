@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -79,6 +80,7 @@ class motion_source(Block):
         frames = item_limit(seconds, FRAME_RATE)
         if not (repeat or self._suits):
             frames = min(frames, max(len(each) for each in opened if isinstance(each, Motion)))
+        self._began = 0.0
         self._sent, self._limit, self._first_user = 0, frames * users, first_user
 
     @property
@@ -90,10 +92,11 @@ class motion_source(Block):
         return self.inputs[self._first_user].calibration
 
     def end(self) -> None:
-        """End the stream once every user has had the current frame."""
-        self._limit = min(self._limit, -(-(self._sent + 1) // self._users) * self._users)
-        if not self._sent:
-            self._limit = 0
+        """End the stream after the current frame, or after those that live suits have waiting."""
+        frames = self.frames + 1 if self._sent else 0
+        if self._suits and self._sent:
+            frames = max(frames, int((time.monotonic() - self._began) * FRAME_RATE))
+        self._limit = min(self._limit, frames * self._users)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         if len(outputs) > 1 and not any(self.has_truth):
@@ -114,6 +117,8 @@ class motion_source(Block):
         for port, (output, rows) in enumerate(zip(outputs, zip(*items, strict=True), strict=False)):
             output[: len(items)] = rows
             tags.write(self, port, **labels)
+        if not self._sent:
+            self._began = time.monotonic()
         self._sent += len(items)
         return len(items)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gnuradio.xrpose.runtime import ports, tags
-from gnuradio.xrpose.runtime.base import BUFFER_SAMPLES, Converter, Piece
+from gnuradio.xrpose.runtime.base import RECORDING_SAMPLES, Converter, Piece
 from xrpose.errors import require_one_of
 from xrpose.payload.schedule import Arrival
 from xrpose.phy.framing import FRAME_NUMBERS
@@ -84,7 +84,7 @@ class BurstFinder(Converter):
     ) -> None:
         require_one_of("antennas", antennas, range(1, MAX_ANTENNAS + 1))
         # Half a buffer, so that the block before it can fill the other half meanwhile.
-        most = BUFFER_SAMPLES // max(antennas, 2) // 2
+        most = RECORDING_SAMPLES // antennas // 2
         super().__init__([ports.SAMPLES] * antennas, [output], most, optional_outputs)
         self.numerology, self.overflows, self.dropped, self.samples = numerology, 0, 0, 0
         self.level = self.snr = self.carrier_offset = math.nan

@@ -18,8 +18,9 @@ from xrpose.arrays import keep_freed_memory
 WORK_DONE = -1
 # Items that a buffer holds. A block takes what is waiting, so this adds batching and no delay.
 BUFFER_ITEMS = 64
-# For all of a block's streams of samples together.
-BUFFER_SAMPLES = 1 << 21
+BUFFER_SAMPLES = 1 << 17
+# For all of a recording's channels together. Larger steps spread the calls' cost.
+RECORDING_SAMPLES = 1 << 21
 
 _address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -197,12 +198,12 @@ class Hierarchy(gr.hier_block2):
                 self.connect((block, index), blocks.null_sink(ports.item_size(port)))
 
 
-def enlarge_buffers(block: gr.basic_block, outputs: Sequence[Port]) -> None:
+def enlarge_buffers(
+    block: gr.basic_block, outputs: Sequence[Port], samples: int = BUFFER_SAMPLES
+) -> None:
     for index, port in enumerate(outputs):
         size = ports.item_size(port)
-        items = max(BUFFER_ITEMS, 65536 // size)
-        if port == ports.SAMPLES:
-            items = BUFFER_SAMPLES // max(len(outputs), 2)
+        items = samples if port == ports.SAMPLES else max(BUFFER_ITEMS, 65536 // size)
         # Buffers are whole pages; asking for any other size earns a warning.
         step = mmap.PAGESIZE // math.gcd(size, mmap.PAGESIZE)
         block.set_min_output_buffer(index, math.ceil(items / step) * step)
