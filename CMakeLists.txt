@@ -11,9 +11,9 @@ find_package(pybind11 2.10 CONFIG REQUIRED)
 
 pybind11_add_module(_kernels NO_EXTRAS
                     lib/acquisition.cc lib/bindings.cc lib/burst.cc lib/convolutional.cc lib/fft.cc
-                    lib/noise.cc lib/packet.cc lib/pose.cc lib/synchronizer.cc)
+                    lib/interleaving.cc lib/noise.cc lib/packet.cc lib/pose.cc lib/synchronizer.cc)
 target_compile_features(_kernels PRIVATE cxx_std_17)
-target_compile_options(_kernels PRIVATE -Wall -fno-math-errno
+target_compile_options(_kernels PRIVATE -Wall -fno-math-errno -fwrapv
                        $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
 if(SKBUILD_STATE STREQUAL "editable")

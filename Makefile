@@ -42,12 +42,21 @@ test: lint .venv-training/keras-ready
 	$(BIN)/pytest tests
 	$(TRAINING)/pytest training/tests
 
-bench: setup setup-training
+# The last release, to time this tree against. It does not turn off ONNX Runtime's telemetry itself.
+RELEASE := 4883a7d
+.venv-release/ready: .venv/ready
+	python=$$(scripts/find-gnuradio) && "$$python" -m venv --system-site-packages .venv-release
+	.venv-release/bin/pip install --quiet "git+file://$(CURDIR)@$(RELEASE)" \
+	    $$($(BIN)/pip freeze | grep -E '^(numpy|onnxruntime|scipy)==')
+	touch $@
+
+bench: setup setup-training .venv-release/ready
 	$(TRAINING)/python benchmarks/receivers.py $(BENCH)
 	$(TRAINING)/python benchmarks/gestures.py
 	$(TRAINING)/python benchmarks/grasps.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/radio.py
+	ORT_DISABLE_TELEMETRY=1 $(BIN)/python benchmarks/against_release.py .venv-release/bin
 
 soak: setup
 	$(BIN)/python benchmarks/soak.py $(MINUTES)

@@ -18,15 +18,15 @@ from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
 from xrpose.payload import codec
 from xrpose.payload.quantizer import Quantizer
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 from xrpose.phy.waveform import modulate
 from xrpose.sensing.beams.classifier import GestureClassifier
 from xrpose.sensing.beams.simulator import SweepSimulator
 from xrpose.sensing.emg.simulated import simulated_arm
 
 GRID = ResourceGrid()
-FRAMES, SAMPLES, SWEEPS, WINDOWS, EMG = 60, 60 * DEFAULT_NUMEROLOGY.burst_length, 154, 154 / 5, 500
+FRAMES, SAMPLES, SWEEPS, WINDOWS, EMG = 60, GRID.numerology.sample_rate, 154, 154 / 5, 500
 DWELL = 1748
+SAMPLE_SECONDS = 2  # Of signal in the small input of a block on samples.
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,28 @@ class Case:
 
 
 def output_of(chain: Sequence[Any], items: np.ndarray, kind: type = np.complex64) -> np.ndarray:
-    graph, sink = gr.top_block(), blocks.vector_sink_c() if kind == np.complex64 else None
-    sink = sink or blocks.vector_sink_b(chain[-1].output_signature().sizeof_stream_item(0))
+    width = chain[-1].output_signature().sizeof_stream_item(0) // np.dtype(kind).itemsize
+    graph, sink = gr.top_block(), getattr(blocks, f"vector_sink_{_suffix(kind)}")(width)
     graph.connect(feed(items, repeat=False), *chain, sink)
     graph.run()
     return np.array(sink.data(), kind)
 
 
 def feed(items: np.ndarray, repeat: bool = True) -> Any:
-    source = getattr(blocks, "vector_source_" + items.dtype.kind.replace("u", "b"))
+    source = getattr(blocks, f"vector_source_{_suffix(items.dtype)}")
     return source(items.ravel(), repeat, items[0].size)
+
+
+def _suffix(kind: Any) -> str:
+    return np.dtype(kind).kind.replace("u", "b")
+
+
+def on_the_air(bursts: np.ndarray) -> np.ndarray:
+    """One burst in every 1/60 s, 30 dB above noise that never stops, as a radio hears them."""
+    frames = np.pad(bursts / bursts.std() / 5, ((0, 0), (1000, 0)))
+    frames = np.pad(frames, ((0, 0), (0, GRID.numerology.frame_length - frames.shape[1])))
+    noise = np.random.default_rng(0).normal(0, 0.2 * 10**-1.5 / 2**0.5, (frames.size, 2))
+    return (frames.ravel() + noise @ [1, 1j]).astype(np.complex64)
 
 
 def link_cases(folder: Path) -> dict[str, Case]:
@@ -75,37 +87,26 @@ def link_cases(folder: Path) -> dict[str, Case]:
 
     def fading() -> Any:
         return channels.dynamic_channel_model(
-            *(
-                DEFAULT_NUMEROLOGY.sample_rate,
-                0,
-                0,
-                0,
-                0,
-                8,
-                200,
-                False,
-                0,
-                [0, 1.3, 4.7],
-                [1, 0.5, 0.3],
-                8,
-                0.1,
-                0,
-            )
+            *(SAMPLES, 0, 0, 0, 0, 8, 200, False, 0, [0, 1.3, 4.7], [1, 0.5, 0.3], 8, 0.1, 0)
         )
 
+    def stock_receiver() -> Any:
+        return digital.ofdm_rx(bps_payload=2)
+
     coded = output_of([xrpose.fec_encoder(grid)], encode(frames), np.uint8).reshape(FRAMES, -1)
-    air, llr = modulate(grid.map(coded)).ravel(), coded.astype(np.float32) * 8 - 4
+    air, llr = on_the_air(modulate(grid.map(coded))), coded.astype(np.float32) * 8 - 4
     data = np.frombuffer(np.random.default_rng(0).bytes(FRAMES * grid.num_bits // 8), np.uint8)
-    stock_air, recording = (
-        output_of(stock_transmitter(), data),
-        RecordingWriter(folder / "air", 3.84e6, 1),
-    )
-    for _ in range(200):
+    stock_air = on_the_air(output_of(stock_transmitter(), data).reshape(FRAMES, -1))
+    # A receiver that finds nothing would be fast.
+    assert output_of([stock_receiver()], stock_air, np.uint8).tobytes() == data.tobytes()
+    assert len(output_of([xrpose.radio_receiver(grid)], air, np.float32)) == FRAMES * 75
+    recording = RecordingWriter(folder / "air", SAMPLES, 1)
+    for _ in range(10 * SAMPLE_SECONDS):
         recording.write(air[:, None])
     recording.close()
     resnet = Case(bind(xrpose.neural_receiver, grid, 16, "resnet", 0.2), [y])
     ofdm_tx = Case(stock_transmitter, [data], len(data))
-    ofdm_rx = Case(bind(digital.ofdm_rx, bps_payload=2), [stock_air], len(stock_air))
+    ofdm_rx = Case(stock_receiver, [stock_air], SAMPLES)
     file_source = Case(bind(blocks.file_source, 8, str(recording.path)), rate=SAMPLES)
     file_sink = Case(bind(blocks.file_sink, 8, str(folder / "raw")), [air], SAMPLES)
     return {
@@ -138,7 +139,8 @@ def link_cases(folder: Path) -> dict[str, Case]:
             bind(xrpose.radio_transmitter, grid, 1, False), [frames], peer=("ofdm_tx", ofdm_tx)
         ),
         "multipath_channel": Case(
-            bind(xrpose.multipath_channel, grid, antennas=1),
+            # With a clock and a carrier offset, since the peer always resamples and mixes.
+            bind(xrpose.multipath_channel, grid, antennas=1, carrier_offset=5e3, clock_ppm=20),
             [air],
             SAMPLES,
             peer=("dynamic_channel_model", Case(fading, [air], SAMPLES)),

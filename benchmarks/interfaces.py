@@ -5,6 +5,7 @@ the clock. The two USRP blocks are left out, since their device sets their pace.
 """
 
 import functools
+import logging
 import multiprocessing
 import resource
 import sys
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from gnuradio import blocks, gr
 
-from block_cases import Case, avatar_cases, feed, link_cases
+from block_cases import SAMPLE_SECONDS, SAMPLES, Case, avatar_cases, feed, link_cases
 from gnuradio.xrpose.runtime.base import enlarge_buffers
 from timing import XRPOSE, seconds_each, timed
 from xrpose.body.generated import generate
@@ -32,11 +33,11 @@ BATCH = 16
 HEADER = ["", "s", "s, 10 x", "MB", "MB, 10 x", "x real time"]
 HEADER += ["µs an item", "Python: 1", f"{BATCH} a call", "peer's time / ours"]
 TRAIN = Path(__file__).resolve().parents[1] / ".venv-training" / "bin" / "xrpose-train"
-# {n} is 1 or 10, and {s} the seconds of signal. Each row may use the files of those before it.
+# {n} is 1 or 10, and {s} or {radio_s} the seconds of signal. A row may use earlier rows' files.
 COMMANDS = {
     "run, paper": "run {n}.bvh --profile paper",
     "run, robust": "run {n}.bvh",
-    "tx": "tx {n}.bvh --sigmf air{n} --no-silence",
+    "tx": "tx --duration {radio_s} --sigmf air{n}",
     "rx": "rx --sigmf air{n}",
     "sense": "sense --duration {s}",
     "grasp": "grasp {n}.csv --model simulated --rate 500 --out labels.csv",
@@ -96,16 +97,24 @@ def sizes(small: tuple[float, float], large: tuple[float, float]) -> list[str]:
 
 
 def block_row(name: str, case: Case) -> list[str]:
-    small, large = alone(case, SECONDS), alone(case, 10 * SECONDS)
-    speed, python, peer = 10 * SECONDS / large[0], ["", ""], ""
+    length = SAMPLE_SECONDS if case.rate == SAMPLES else SECONDS
+    small, large = alone(case, length), alone(case, 10 * length)
+    speed, python, peer = 10 * length / large[0], ["", ""], ""
     if case.python:
         calls = {n: functools.partial(case.python, case.inputs[0][:n]) for n in (1, BATCH)}
         python = [f"{spent / n * 1e6:.0f}" for n, spent in seconds_each(calls, 3).items()]
     if case.peer:
-        seconds = 1 if case.peer[0] == "ResNet" else 5 * SECONDS
+        seconds = 1 if case.peer[0] == "ResNet" else 5 * length
         peer = f"{alone(case.peer[1], seconds)[0] / seconds * speed:.3g} {case.peer[0]}"
-    each = f"{1e6 / speed / case.rate:.0f}" * (case.rate < 1000)
-    return [name, *sizes(small, large), f"{speed:.0f}", each, *python, peer]
+    each = f"{1e6 / speed / case.rate:.0f}" if case.rate < 1000 else ""
+    return [
+        name,
+        *sizes(small, large),
+        f"{speed:.3g}" if speed < 1000 else f"{speed:.0f}",
+        each,
+        *python,
+        peer,
+    ]
 
 
 def write_inputs(folder: Path) -> None:
@@ -120,12 +129,15 @@ def write_inputs(folder: Path) -> None:
 
 def command_row(name: str, folder: Path) -> list[str]:
     program = TRAIN if name.startswith("train") else XRPOSE
-    lines = dict.fromkeys(COMMANDS[name].format(n=n, s=n * SECONDS) for n in (1, 10))
+    lines = dict.fromkeys(
+        COMMANDS[name].format(n=n, s=n * SECONDS, radio_s=n * SAMPLE_SECONDS) for n in (1, 10)
+    )
     runs = [timed(folder, *line.split(), program=program) for line in lines]
     figures = sizes(runs[0], runs[-1])
     if len(runs) == 1:
         figures[1] = figures[3] = ""
-    speed = f"{10 * SECONDS / runs[-1][0]:.0f}" * (name in WITH_SIGNAL)
+    length = SAMPLE_SECONDS if name in ("tx", "rx") else SECONDS
+    speed = f"{10 * length / runs[-1][0]:.0f}" if name in WITH_SIGNAL else ""
     return [f"xrpose {name}".replace(" train", "-train"), *figures, speed, *[""] * 4]
 
 
@@ -140,5 +152,6 @@ def rows(folder: Path, chosen: list[str]) -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
+    logging.disable()  # Inputs repeat, which the receiver reports as restarts.
     with tempfile.TemporaryDirectory() as scratch:
         print(aligned([HEADER, *rows(Path(scratch), sys.argv[1:] or [""])]))

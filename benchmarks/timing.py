@@ -39,9 +39,9 @@ def timed(folder: Path, *arguments: object, program: Path = XRPOSE) -> tuple[flo
     return time.perf_counter() - start, float(peak)
 
 
-def report_of(folder: Path, *arguments: object) -> dict[str, Any]:
+def report_of(folder: Path, *arguments: object, program: Path = XRPOSE) -> dict[str, Any]:
     """The report of one `xrpose run` or `rx`, with its `seconds` and `megabytes`."""
-    seconds, megabytes = timed(folder, *arguments)
+    seconds, megabytes = timed(folder, *arguments, program=program)
     report = json.loads((folder / "out" / "report.json").read_text())
     return {**report, "seconds": seconds, "megabytes": megabytes}
 

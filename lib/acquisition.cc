@@ -67,6 +67,8 @@ RepetitionDetector::RepetitionDetector(const BurstFormat& format, int antennas)
 inline std::complex<double> RepetitionDetector::correlate(const Antennas& x) {
   std::complex<double> total;
   for (size_t a = 0; a < x.size(); a++) {
+    // The processor does not foresee so many streams, and waited for memory most of the time.
+    for (int i = 0; i < length_; i += 8) __builtin_prefetch(x[a] + 3 * length_ + i, 0, 2);
     const Sample next = sum(x[a] + length_, length_);
     total += dot(x[a], x[a] + length_, length_) - conj(sums_[a]) * next / float(length_);
     sums_[a] = next;
@@ -95,7 +97,8 @@ VECTORISED std::optional<double> RepetitionDetector::next(const Antennas& x) {
   const double noise = std::min(mean(data, kDataPeriods), 2 * mean(data, lags_ + 1));
   store(metrics_, coherent / (std::max(noise, scatter) + 1e-300));
   const double* middle = &metrics_[last - kSearch];
-  if (!(*middle > kThreshold) || std::max_element(middle - kSearch, middle + kSearch + 1) != middle) {
+  if (!(*middle > kThreshold) ||
+      std::max_element(middle - kSearch, middle + kSearch + 1) != middle) {
     return std::nullopt;
   }
   return arg(preamble_sum(first - kSearch)) / kTurn / length_;

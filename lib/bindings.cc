@@ -6,6 +6,7 @@
 
 #include "burst.h"
 #include "convolutional.h"
+#include "interleaving.h"
 #include "noise.h"
 #include "packet.h"
 #include "pose.h"
@@ -39,21 +40,26 @@ py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
   Antennas pointers;
   for (const auto& stream : streams)
     count_rows(stream, 1, count), pointers.push_back(stream.data());
-  auto bursts = (py::gil_scoped_release(), sync.push(pointers, count));
   const auto& format = sync.format();
-  const py::ssize_t found = bursts.size();
-  Array<Sample> slots({int(found), sync.antennas(), format.symbols, format.subcarriers});
+  const py::ssize_t size = sync.antennas() * format.symbols * format.subcarriers;
+  // Room for bursts that follow one another, and twice as much whenever that runs out.
+  py::ssize_t room = count / format.length + 2, found = 0;
+  Array<Sample> slots({int(room), sync.antennas(), format.symbols, format.subcarriers});
+  const auto next_slot = [&] {
+    if (found == room) {
+      py::gil_scoped_acquire locked;
+      slots.resize({int(room *= 2), sync.antennas(), format.symbols, format.subcarriers}, false);
+    }
+    return slots.mutable_data() + found++ * size;
+  };
+  const auto bursts = (py::gil_scoped_release(), sync.push(pointers, count, next_slot));
   Array<double> noise(found), offsets(found);
   Array<int64_t> starts(found);
-  {
-    py::gil_scoped_release unlocked;
-    for (int i = 0; i < found; i++) {
-      noise.mutable_data()[i] = sync.demodulate(bursts[i], slots.mutable_data(i));
-      offsets.mutable_data()[i] = bursts[i].offset, starts.mutable_data()[i] = bursts[i].start;
-    }
-    sync.release();
+  for (py::ssize_t i = 0; i < found; i++) {
+    noise.mutable_at(i) = bursts[i].noise, offsets.mutable_at(i) = bursts[i].offset;
+    starts.mutable_at(i) = bursts[i].start;
   }
-  return py::make_tuple(slots, noise, offsets, starts);
+  return py::make_tuple(slots[py::slice(0, found, 1)], noise, offsets, starts);
 }
 
 Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slots) {
@@ -66,24 +72,16 @@ Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slo
 }
 
 // Samples [count, streams] into the start of each stream.
-void deinterleave(const Array<Sample>& samples, std::vector<py::array_t<Sample, py::array::c_style>> streams) {
-  constexpr py::ssize_t kCached = 128;
+void split_channels(const Array<Sample>& samples,
+                    std::vector<py::array_t<Sample, py::array::c_style>> streams) {
   const py::ssize_t width = streams.size(), count = count_rows(samples, width);
   std::vector<Sample*> targets;
   for (auto& stream : streams) {
     if (stream.size() < count) throw py::value_error("an array has the wrong size");
     targets.push_back(stream.mutable_data());
   }
-  const Sample* rows = samples.data();
   py::gil_scoped_release unlocked;
-  for (py::ssize_t first = 0; first < count; first += kCached) {
-    for (py::ssize_t column = 0; column < width; column++) {
-      Sample* __restrict target = targets[column];
-      for (auto i = first; i < std::min(first + kCached, count); i++) {
-        target[i] = rows[i * width + column];
-      }
-    }
-  }
+  deinterleave(samples.data(), count, targets);
 }
 
 // Words [rows, 2, count] to noise [rows, count].
@@ -127,8 +125,8 @@ py::tuple encode(const Array<float>& frames, int version, const Array<int64_t>& 
   Array<uint8_t> bits({count, py::ssize_t(kBodyBits)});
   int clipped = 0;
   for (py::ssize_t i = 0; i < count; i++) {
-    clipped += encode_packet(frames.data() + i * kFrameValues, version, users.data()[i], numbers.data()[i],
-                             bits.mutable_data(i));
+    clipped += encode_packet(frames.data() + i * kFrameValues, version, users.data()[i],
+                             numbers.data()[i], bits.mutable_data(i));
   }
   return py::make_tuple(bits, clipped);
 }
@@ -169,8 +167,15 @@ PYBIND11_MODULE(_kernels, module) {
   py::class_<BurstFormat>(module, "BurstFormat", py::module_local())
       .def(py::init([](int subcarriers, int used, int symbols, int prefix, int periods, int length,
                        float amplitude, const Array<Sample>& period, const Array<Sample>& tapered) {
-             return BurstFormat{subcarriers, used, symbols, prefix, periods, length, amplitude,
-                                copy_of(period, subcarriers / 2), copy_of(tapered, subcarriers / 2)};
+             return BurstFormat{subcarriers,
+                                used,
+                                symbols,
+                                prefix,
+                                periods,
+                                length,
+                                amplitude,
+                                copy_of(period, subcarriers / 2),
+                                copy_of(tapered, subcarriers / 2)};
            }),
            "subcarriers"_a, "used_subcarriers"_a, "symbols"_a, "prefix"_a, "periods"_a, "length"_a,
            "amplitude"_a, "period"_a, "tapered_period"_a);
@@ -196,5 +201,5 @@ PYBIND11_MODULE(_kernels, module) {
   module.def("encode_packets", encode).def("decode_packets", decode).def("to_poses", to_poses);
   module.def("gaussian", gaussian);
   module.def("modulate", modulate_slots);
-  module.def("deinterleave", deinterleave, "samples"_a, "streams"_a.noconvert());
+  module.def("deinterleave", split_channels, "samples"_a, "streams"_a.noconvert());
 }

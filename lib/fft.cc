@@ -7,21 +7,10 @@ namespace {
 
 // Four rows go through the butterflies together, one in each pair of lanes.
 constexpr int kRows = 4;
-typedef double Pairs __attribute__((vector_size(32), aligned(4), may_alias));
-
-inline void transpose(const Lanes* const in[kRows], Lanes* const out[kRows]) {
-  const Pairs a = Pairs(*in[0]), b = Pairs(*in[1]), c = Pairs(*in[2]), d = Pairs(*in[3]);
-  const Pairs even_ab{a[0], b[0], a[2], b[2]}, odd_ab{a[1], b[1], a[3], b[3]};
-  const Pairs even_cd{c[0], d[0], c[2], d[2]}, odd_cd{c[1], d[1], c[3], d[3]};
-  *out[0] = Lanes(Pairs{even_ab[0], even_ab[1], even_cd[0], even_cd[1]});
-  *out[1] = Lanes(Pairs{odd_ab[0], odd_ab[1], odd_cd[0], odd_cd[1]});
-  *out[2] = Lanes(Pairs{even_ab[2], even_ab[3], even_cd[2], even_cd[3]});
-  *out[3] = Lanes(Pairs{odd_ab[2], odd_ab[3], odd_cd[2], odd_cd[3]});
-}
 
 // (a, b) becomes (a + w b, a - w b). `imag` is w's imaginary part, negated in the even lanes.
 inline void butterfly(Lanes& a, Lanes& b, float real, const Lanes& imag) {
-  const Lanes turned = b * real + Lanes{b[1], b[0], b[3], b[2], b[5], b[4], b[7], b[6]} * imag;
+  const Lanes turned = b * real + SWAPPED(b) * imag;
   b = a - turned, a += turned;
 }
 
@@ -36,12 +25,13 @@ Fft::Fft(int size) : size_(size), reversed_(size) {
 VECTORISED void Fft::transform(Sample* rows, int count, float sign) const {
   const int size = size_;
   const Lanes signs = Lanes{-1, 1, -1, 1, -1, 1, -1, 1} * sign;
-  std::vector<Sample> storage((size + 1) * kRows), spare(size);
-  Lanes* x = reinterpret_cast<Lanes*>((reinterpret_cast<uintptr_t>(storage.data()) + 31) & ~31);
+  Sample* spare = scratch<Fft>(size * (kRows + 1));
+  Lanes* x = reinterpret_cast<Lanes*>(spare + size);
+  std::fill_n(spare, size, 0);
   for (int first = 0; first < count; first += kRows) {
     Lanes* row[kRows];
     for (int r = 0; r < kRows; r++) {
-      row[r] = reinterpret_cast<Lanes*>(first + r < count ? rows + (first + r) * size : &spare[0]);
+      row[r] = reinterpret_cast<Lanes*>(first + r < count ? rows + (first + r) * size : spare);
     }
     for (int i = 0; i < size / 4; i++) {
       const int* to = &reversed_[4 * i];

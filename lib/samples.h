@@ -26,14 +26,42 @@ constexpr double kTurn = 6.283185307179586;
 // Sums run in lanes of four samples, so their counts must be multiples of four.
 typedef float Lanes __attribute__((vector_size(32), aligned(4), may_alias));
 
+// Real and imaginary parts exchanged. A function could not return lanes without AVX.
+#define SWAPPED(v) \
+  Lanes { (v)[1], (v)[0], (v)[3], (v)[2], (v)[5], (v)[4], (v)[7], (v)[6] }
+
+// Transposes four by four samples.
+inline void transpose(const Lanes* const in[4], Lanes* const out[4]) {
+  typedef double Pairs __attribute__((vector_size(32)));
+  const Pairs a = Pairs(*in[0]), b = Pairs(*in[1]), c = Pairs(*in[2]), d = Pairs(*in[3]);
+  const Pairs even_ab{a[0], b[0], a[2], b[2]}, odd_ab{a[1], b[1], a[3], b[3]};
+  const Pairs even_cd{c[0], d[0], c[2], d[2]}, odd_cd{c[1], d[1], c[3], d[3]};
+  *out[0] = Lanes(Pairs{even_ab[0], even_ab[1], even_cd[0], even_cd[1]});
+  *out[1] = Lanes(Pairs{odd_ab[0], odd_ab[1], odd_cd[0], odd_cd[1]});
+  *out[2] = Lanes(Pairs{even_ab[2], even_ab[3], even_cd[2], even_cd[3]});
+  *out[3] = Lanes(Pairs{odd_ab[2], odd_ab[3], odd_cd[2], odd_cd[3]});
+}
+
+// At least `count` samples of any value, which last until this thread's next call with that `Use`.
+template <class Use>
+Sample* scratch(size_t count) {
+  thread_local std::vector<Sample> samples;
+  if (samples.size() < count + 8) samples.resize(count + 8);
+  return reinterpret_cast<Sample*>((reinterpret_cast<uintptr_t>(samples.data()) + 63) & ~63);
+}
+
 // The sum of conj(a) b.
 inline Sample dot(const Sample* a, const Sample* b, int count) {
   const Lanes *x = reinterpret_cast<const Lanes*>(a), *y = reinterpret_cast<const Lanes*>(b);
-  Lanes re{}, im{};
-  for (int i = 0; i < count / 4; i++) {
-    const Lanes v = y[i];
-    re += x[i] * v, im += x[i] * Lanes{v[1], v[0], v[3], v[2], v[5], v[4], v[7], v[6]};
+  // Two sums of each, so that one addition need not wait for the last.
+  Lanes re{}, im{}, other_re{}, other_im{};
+  int i = 0;
+  for (; i + 1 < count / 4; i += 2) {
+    re += x[i] * y[i], other_re += x[i + 1] * y[i + 1];
+    im += x[i] * SWAPPED(y[i]), other_im += x[i + 1] * SWAPPED(y[i + 1]);
   }
+  if (i < count / 4) re += x[i] * y[i], im += x[i] * SWAPPED(y[i]);
+  re += other_re, im += other_im;
   return {(re[0] + re[4] + re[2] + re[6]) + (re[1] + re[5] + re[3] + re[7]),
           (im[0] + im[4] + im[2] + im[6]) - (im[1] + im[5] + im[3] + im[7])};
 }

@@ -54,11 +54,11 @@ struct Powers {
 inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, const Sample* turn) {
   // These periods are free of the echoes of whatever came before.
   const int length = format.period_length(), settled = format.periods - 1, start = length * 3 / 4;
-  std::vector<Sample> periods((settled + 1) * length);
-  Sample* total = &periods[settled * length];
-  tune(x + start, dc, turn + start, settled * length, periods.data());
+  Sample *periods = scratch<Powers>((settled + 1) * length), *total = periods + settled * length;
+  std::fill_n(total, length, 0);
+  tune(x + start, dc, turn + start, settled * length, periods);
   for (int period = 0; period < settled; period++) add(&periods[period * length], length, total);
-  const double all = dot(&periods[0], &periods[0], settled * length).real() / (settled * length);
+  const double all = dot(periods, periods, settled * length).real() / (settled * length);
   const double shared = dot(total, total, length).real() / (settled * settled * length);
   const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
   return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise};
@@ -83,14 +83,23 @@ inline void Synchronizer::seek(int64_t sample, Antennas& x) const {
   }
 }
 
-std::vector<Preamble> Synchronizer::push(const Antennas& streams, int64_t count) {
+std::vector<Synchronizer::Burst> Synchronizer::push(const Antennas& streams, int64_t count,
+                                                    const std::function<Sample*()>& next_slot) {
   fresh_ = streams, fresh_start_ = end_, end_ += count;
   for (size_t a = 0; a < kept_.size(); a++) {
     kept_[a].insert(kept_[a].end(), streams[a], streams[a] + std::min<int64_t>(count, reach_));
   }
   const int length = format_.period_length();
   Antennas x(antennas());
+  std::vector<Burst> bursts;
+  // As soon as the search has passed a burst, while its samples are still in the cache.
+  const auto demodulate_until = [&](int64_t end) {
+    for (; !waiting_.empty() && waiting_[0].start + needed_ <= end; waiting_.pop_front()) {
+      bursts.push_back(demodulate(waiting_[0], next_slot()));
+    }
+  };
   for (; (next_period_ + 2) * length <= end_; next_period_++) {
+    demodulate_until(next_period_ * length);
     seek(next_period_ * length, x);
     if (const auto offset = detector_.next(x)) {
       repetitions++;
@@ -101,14 +110,12 @@ std::vector<Preamble> Synchronizer::push(const Antennas& streams, int64_t count)
       }
     }
   }
-  std::vector<Preamble> complete;
-  for (; !waiting_.empty() && waiting_[0].start + needed_ <= end_; waiting_.pop_front()) {
-    complete.push_back(waiting_[0]);
-  }
-  return complete;
+  demodulate_until(end_);
+  keep_tail();
+  return bursts;
 }
 
-void Synchronizer::release() {
+void Synchronizer::keep_tail() {
   const int64_t count = end_ - fresh_start_;
   if (count <= reach_ && end_ - kept_start_ <= 3 * reach_) return;
   for (size_t a = 0; a < kept_.size(); a++) {
@@ -121,7 +128,7 @@ void Synchronizer::release() {
   kept_start_ = end_ - reach_;
 }
 
-VECTORISED double Synchronizer::demodulate(Preamble& burst, Sample* slot) const {
+VECTORISED Synchronizer::Burst Synchronizer::demodulate(Preamble burst, Sample* slot) const {
   Antennas x(antennas());
   seek(burst.start, x);
   const auto untuned = tuning(-burst.offset, needed_);
@@ -159,7 +166,7 @@ VECTORISED double Synchronizer::demodulate(Preamble& burst, Sample* slot) const 
     }
     format_.fft.forward(slot, format_.symbols);
   }
-  return 1 / snr;
+  return {burst.start, burst.offset, 1 / snr};
 }
 
 }  // namespace xrpose

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "acquisition.h"
 
@@ -11,14 +12,15 @@ class Synchronizer {
  public:
   Synchronizer(const BurstFormat& format, int antennas);
 
-  // Takes `count` more samples, and returns the bursts that are now complete. It reads `streams`
-  // where they lie, so they must stay until `release`.
-  std::vector<Preamble> push(const Antennas& streams, int64_t count);
-  // Writes the slot [antennas, symbols, subcarriers] at unit signal power, with DC in the middle.
-  // Returns the noise power, and may correct the burst's offset.
-  double demodulate(Preamble& burst, Sample* slot) const;
-  // Keeps a copy of what later bursts may need.
-  void release();
+  struct Burst {
+    int64_t start;
+    double offset, noise;
+  };
+  // Takes `count` more samples, and returns the bursts that are now complete. For each it asks
+  // `next_slot` for room, and writes the slot [antennas, symbols, subcarriers] there at unit signal
+  // power, with DC in the middle.
+  std::vector<Burst> push(const Antennas& streams, int64_t count,
+                          const std::function<Sample*()>& next_slot);
 
   int antennas() const { return kept_.size(); }
   const BurstFormat& format() const { return format_; }
@@ -27,6 +29,9 @@ class Synchronizer {
  private:
   // Points `x` at a sample, after which `reach_` can be read, or as many as have come.
   void seek(int64_t sample, Antennas& x) const;
+  Burst demodulate(Preamble burst, Sample* slot) const;
+  // Copies what later bursts may need of the fresh samples, which are read where they lie.
+  void keep_tail();
 
   BurstFormat format_;
   RepetitionDetector detector_;

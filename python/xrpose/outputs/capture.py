@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import fcntl
-import functools
 import json
 import os
 import shutil
 import tempfile
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ PREFIX = "unfinished-"
 MAX_SENDERS = 1000
 TIMING = np.dtype([("time", "<f8"), ("lost", "?")])
 _LONGEST_LEAD = 10 * 60 * FRAME_RATE
-_OPEN_FILES = 256
+_FLUSH_SECONDS = 0.2
 
 
 class Capture:
@@ -48,7 +48,8 @@ class Capture:
         self.latest, self._senders = 0.0, set[Sender]()
         self._path: Path | None = None
         self._creating, self._lock = threading.Lock(), -1
-        self._file = functools.lru_cache(_OPEN_FILES)(self._open)
+        self._unwritten = defaultdict[tuple[Sender, str], bytearray](bytearray)
+        self._writing, self._flushed = threading.Lock(), 0.0
 
     @classmethod
     def abandoned(cls, folder: Path) -> Iterator[Capture]:
@@ -86,17 +87,27 @@ class Capture:
         self.latest = max([self.latest, *times])
         self.frames, self.frames_lost = self.frames + len(poses), self.frames_lost + sum(lost)
 
-    def add_unheard(self, pose: np.ndarray, sender: Sender, number: int, time: float) -> None:
+    def add_unheard(self, pose: np.ndarray, sender: Sender, number: int, seconds: float) -> None:
         """Stand in for what was sent unheard before a first frame, as its `number` shows."""
-        count = min(number, round(time * FRAME_RATE), _LONGEST_LEAD)
+        count = min(number, round(seconds * FRAME_RATE), _LONGEST_LEAD)
         for before in np.array_split(np.arange(count, 0, -1), count // CHUNK_FRAMES + 1):
-            size, times = len(before), (time - before / FRAME_RATE).clip(0).tolist()
+            size, times = len(before), (seconds - before / FRAME_RATE).clip(0).tolist()
             self.add(np.tile(pose, (size, 1)), [sender] * size, times, [True] * size)
 
     def keep(self, kind: str, rows: np.ndarray, senders: Sequence[Sender]) -> None:
         """Other float32 rows that belong to the frames, such as the poses that were sent."""
         for sender, own in _rows_of(senders).items():
             self._append(sender, kind, rows[own])
+
+    def flush(self) -> None:
+        """Write what has been added. Adding does this by itself, five times a second."""
+        with self._writing, naming(self.folder):
+            self._flushed = time.monotonic()
+            for key, rows in self._unwritten.items():
+                with self._name(*key).open("ab", buffering=0) as file:
+                    while rows:  # A disk that fills takes a part, and the rest must follow it.
+                        del rows[: file.write(rows)]
+            self._unwritten.clear()
 
     def describe(self, about: Mapping[str, Any]) -> None:
         write_text(self.path / "run.json", json.dumps({"format": FORMAT_VERSION, **about}))
@@ -114,10 +125,10 @@ class Capture:
     def senders(self) -> list[Sender]:
         names = (path.stem.split("-") for path in self.path.glob("[0-9]*-[0-9]*.timing"))
         found = sorted(Sender(int(user), int(stream)) for user, stream in names)
-        return [sender for sender in found if len(self.timing(sender))]
+        return [sender for sender in found if self.track(sender, "received")]
 
     def timing(self, sender: Sender) -> np.ndarray:
-        """The TIMING of each frame. A pose is written first, so each of these has one."""
+        """The TIMING of each frame."""
         return np.fromfile(self._name(sender, "timing"), TIMING)
 
     def track(self, sender: Sender, kind: str, width: int = POSE_SIZE) -> Track | None:
@@ -128,7 +139,6 @@ class Capture:
         return StoredTrack(path, width, frames) or None
 
     def remove(self) -> None:
-        self._file.cache_clear()
         (self.path / "run.json").unlink()  # First, so that a part is never taken for the whole.
         shutil.rmtree(self.path)
         self.release()
@@ -150,14 +160,11 @@ class Capture:
     def _name(self, sender: Sender, kind: str) -> Path:
         return self.path / f"{sender.user}-{sender.stream}.{kind}"
 
-    def _open(self, sender: Sender, kind: str) -> BinaryIO:
-        return self._name(sender, kind).open("ab", buffering=0)
-
     def _append(self, sender: Sender, kind: str, rows: np.ndarray) -> None:
-        with naming(self.folder):
-            file, data = self._file(sender, kind), rows.tobytes()
-            while data:  # A disk that fills takes a part, and fails the next write.
-                data = data[file.write(data) :]
+        with self._writing:
+            self._unwritten[sender, kind] += rows.tobytes()
+        if time.monotonic() - self._flushed > _FLUSH_SECONDS:
+            self.flush()
 
 
 def _rows_of(senders: Sequence[Sender]) -> dict[Sender, list[int]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from xrpose import _kernels
+from xrpose.errors import InputError
 from xrpose.phy.framing import PACKET_BITS
 from xrpose.phy.scrambler import scrambling_bits
 
@@ -17,6 +18,10 @@ class SlotCode:
     """Fills a slot of `slot_bits` with a packet's code word, repeated as far as it goes."""
 
     def __init__(self, slot_bits: int) -> None:
+        if slot_bits < CODED_BITS:
+            raise InputError(
+                f"a slot of {slot_bits} bits has too few for the {CODED_BITS} of a packet"
+            )
         self._code = _kernels.ConvolutionalCode(POLYNOMIALS)
         self._sources = np.resize(np.argsort(_INTERLEAVER), slot_bits)
         self._scrambler = scrambling_bits(slot_bits)

@@ -16,11 +16,11 @@ from xrpose.phy.convolutional import SlotCode
 from xrpose.phy.framing import PACKET_BITS, Header, read_headers
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.receiver import Receiver
-from xrpose.phy.sync import Synchronizer
+from xrpose.phy.sync import Bursts, Synchronizer
 from xrpose.phy.waveform import modulate
 
-# Slots times antennas. Less work than this is not worth handing to another thread.
-_LEAST_SHARE = 32
+# Time slots of all antennas together that one thread takes at a time: about what its cache holds.
+_PART_BURSTS = int(os.environ.get("PB", 64))
 _MOST_THREADS = 4
 
 
@@ -87,10 +87,10 @@ class ReceivedBurst:
 
     @cached_property
     def _symbols(self) -> np.ndarray:
-        """What was sent: exactly if the packet is whole, and otherwise its expectation."""
+        """What is known to have been sent: all of it if the packet is whole, or else the pilots."""
         grid = self._modulator.grid
         if self.header is None:
-            return estimation.soft_symbols(grid, self.llr)
+            return grid.pilot_values
         return np.asarray(grid.map(self._modulator.code.encode(self.packet[None]))[0])
 
 
@@ -121,31 +121,30 @@ class Demodulator:
         self.receiver = Receiver(receiver, grid, provider=provider)
         self.receiver.require_antennas(antennas)
         self._modulator, self._antennas = Modulator(grid), antennas
-        self._threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
-        self._pool = ThreadPoolExecutor(max(self._threads - 1, 1))
+        threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._step = _PART_BURSTS * grid.numerology.burst_length // antennas
 
     def __call__(self, samples: Sequence[np.ndarray] | np.ndarray) -> list[ReceivedBurst]:
         """Take more samples [antennas, any number], and give the bursts that they complete."""
         if len(samples) != self._antennas or np.ndim(samples[0]) != 1:
             raise InputError(f"samples must be [{self._antennas}, n]: a row for each antenna")
-        if (found := self.synchronizer(samples)) is None:
+        if len(samples[0]) < 2 * self._step or self._pool is None:
+            return self._decode(self.synchronizer(samples))
+        # Other threads decode one part while this one searches the next.
+        pending = [
+            self._pool.submit(
+                self._decode, self.synchronizer([row[at : at + self._step] for row in samples])
+            )
+            for at in range(0, len(samples[0]), self._step)
+        ]
+        return [burst for part in pending for burst in part.result()]
+
+    def _decode(self, found: Bursts | None) -> list[ReceivedBurst]:
+        if found is None:
             return []
-        llr, packets = self._decode_all(found.y, found.noise_var)
+        llr = self.receiver(found.y, found.noise_var)
+        packets = self._modulator.code.decode(llr)
         columns = found.start.tolist(), found.noise_var.tolist(), found.carrier_offset.tolist()
         rows = zip(packets, read_headers(packets), *columns, found.y, llr, strict=True)
         return [ReceivedBurst(self._modulator, *row) for row in rows]
-
-    def _decode_all(self, y: np.ndarray, noise_var: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shares = min(self._threads, len(y) * self._antennas // _LEAST_SHARE)
-        if shares < 2:
-            return self._decode(y, noise_var)
-        own, *others = zip(
-            np.array_split(y, shares), np.array_split(noise_var, shares), strict=True
-        )
-        pending = [self._pool.submit(self._decode, *share) for share in others]
-        llr, packets = zip(self._decode(*own), *(each.result() for each in pending), strict=True)
-        return np.concatenate(llr), np.concatenate(packets)
-
-    def _decode(self, y: np.ndarray, noise_var: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        llr = self.receiver(y, noise_var)
-        return llr, self._modulator.code.decode(llr)

@@ -40,6 +40,7 @@ def finish(
     capture: Capture, results: ResultFolder, recovered: bool = False
 ) -> dict[str, Any] | None:
     """Write the results and remove the capture. Returns the report, if the run described itself."""
+    capture.flush()
     about, report = capture.about(), None
     people = [Person.read(capture, sender) for sender in capture.senders()]
     with results.writing(capture.path) as folder:

@@ -153,6 +153,7 @@ class ReportingFlowgraph(Flowgraph):
         return report
 
     def _describe(self, *notes: str) -> None:
+        self.capture.flush()
         self.attach()
         smpl, missing = self.options.smpl, self.sensors_missing()
         self.capture.describe(

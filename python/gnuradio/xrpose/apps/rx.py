@@ -50,7 +50,7 @@ class Reception(ReportingFlowgraph):
         self.receiver = xrpose.radio_receiver(
             grid, self.antennas, options.receiver, options.pose_model, options.provider
         )
-        self.pattern, self.targets = xrpose.pattern_meter(grid), [self.receiver]
+        self.patterns, self.targets = self.receiver.sync.patterns, [self.receiver]
         if options.record:
             copy = recording_files(options.record)["data_fn"]
             if options.sigmf and copy.resolve() == self.source.recording.path.resolve():
@@ -65,26 +65,20 @@ class Reception(ReportingFlowgraph):
         for port in range(self.antennas, held):
             self.connect((self.source, port), blocks.null_sink(ports.item_size(ports.SAMPLES)))
         self.connect(self.receiver, self.sink)
-        self.connect((self.receiver, 2), self.pattern)
         self.connect_avatars(self.receiver)
 
     @property
     def samples(self) -> int:
         return int(self.receiver.sync.samples)
 
-    def counts(self) -> dict[str, int]:
-        counts, patterns = self.receiver.counts(), self.pattern.counter.bursts
-        counts["failed_crc"] = max(counts["failed_crc"] - patterns, 0)
-        return {**counts, "test_patterns": patterns}
-
     def status(self) -> str:
-        sync, counts = self.receiver.sync, self.counts()
+        sync, counts = self.receiver.sync, self.receiver.counts()
         parts = [f"{self.samples / self.sample_rate:.0f} s", f"level {sync.level:.0f} dBFS"]
         if not math.isnan(sync.snr):
             parts += [f"SNR {sync.snr:.1f} dB", f"offset {sync.carrier_offset / 1e3:+.1f} kHz"]
         always = ("preambles", "bursts", "failed_crc", "delivered")
         parts += [f"{k.replace('_', ' ')} {n}" for k, n in counts.items() if n or k in always]
-        if (ber := self.pattern.counter.ber) is not None:
+        if (ber := self.patterns.ber) is not None:
             parts.append(f"BER {ber:.2g}")
         return ", ".join(parts)
 
@@ -128,9 +122,9 @@ class Reception(ReportingFlowgraph):
             "realtime_factor": seconds / self.seconds,
             "mean_payload_bits": PAYLOAD_BITS,
             "snr_db": self.receiver.frames.snr.mean,
-            "counts": self.counts(),
+            "counts": self.receiver.counts(),
         }
-        if (counter := self.pattern.counter).bursts:
+        if (counter := self.patterns).bursts:
             figures |= {"ber": counter.ber, "test_pattern": counter.rows()}
         return figures
 
@@ -148,7 +142,7 @@ class Reception(ReportingFlowgraph):
         return self.receiver.frames.sensors_missing()
 
     def has_results(self) -> bool:
-        return super().has_results() or self.pattern.counter.bursts > 0
+        return super().has_results() or self.patterns.bursts > 0
 
     def fault(self) -> str | None:
         """Why the reception counts as failed, if it does."""
@@ -157,7 +151,7 @@ class Reception(ReportingFlowgraph):
                 f"the radio's samples stopped coming after {self.samples / self.sample_rate:.1f} s"
             )
         if not self.has_results():
-            return f"no frame decoded: {_diagnosis(self.counts())}"
+            return f"no frame decoded: {_diagnosis(self.receiver.counts())}"
         return None
 
     def _print_status(self) -> None:
@@ -183,7 +177,7 @@ def main(options: Namespace) -> int:
     status = graph.run_and_report()
     with suppress(OSError):
         print(graph.status())
-        if rows := graph.pattern.counter.rows():
+        if rows := graph.patterns.rows():
             print(aligned([list(rows[0]), *([f"{x:.6g}" for x in row.values()] for row in rows)]))
     if (fault := graph.fault()) and not status:
         raise InputError(fault)

@@ -15,6 +15,7 @@ from xrpose.payload import codec
 from xrpose.payload.schedule import Arrival
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.modem import Demodulator, Modulator, ReceivedBurst
+from xrpose.phy.pattern import PatternCounter
 
 
 class _Modulation(BurstMaker):
@@ -58,11 +59,15 @@ class _Demodulation(BurstFinder):
         grid = demodulator.receiver.grid
         super().__init__(grid.numerology, antennas, ports.llr(grid), optional_outputs=1)
         self._demodulator, self._frames = demodulator, frames
+        self.patterns = PatternCounter(grid.num_bits)
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
         arrivals = sent
         if found := self._demodulator(streams):
             self.snr, self.carrier_offset = found[-1].snr_db, found[-1].carrier_offset
+            if damaged := [each for each in found if each.header is None]:
+                llr = np.array([each.llr for each in damaged])
+                self.patterns.count(llr, [each.snr_db for each in damaged])
             arrivals = sorted(sent + self._unpack(found), key=lambda arrival: arrival.sample or 0)
         self._frames.set_radio_time(0, self.epoch)
         self._frames.put((arrivals, self.samples))
@@ -119,7 +124,8 @@ class radio_receiver(Hierarchy):
             "overflows": self.sync.overflows,
             "preambles": self.demodulator.synchronizer.preambles,
             "bursts": self.demodulator.synchronizer.bursts,
-            "failed_crc": self.frames.damaged,
+            "test_patterns": self.sync.patterns.bursts,
+            "failed_crc": max(self.frames.damaged - self.sync.patterns.bursts, 0),
             "other_version": self.frames.other_versions,
             "delivered": self.frames.delivered,
             "late": self.frames.timeline.late,

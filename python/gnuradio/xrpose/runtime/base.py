@@ -58,8 +58,13 @@ class _Base(gr.basic_block):
         keep_freed_memory()
         enlarge_buffers(self, outputs)
         if outputs and outputs[0] != ports.SAMPLES:
-            # While input lacks, the scheduler asks again for each halving of this, under the GIL.
             self.set_max_noutput_items(BUFFER_ITEMS // 4)
+        if inputs and len(outputs) > optional_outputs:
+            # While input lacks, the scheduler halves its offer of room down to this, and asks again
+            # each time, under the GIL. A block may still give fewer items, so no tail is dropped.
+            self.set_output_multiple(
+                (BUFFER_SAMPLES if ports.SAMPLES in outputs else BUFFER_ITEMS) // 4
+            )
         if not inputs:  # Otherwise a source that has nothing to give sleeps for 250 ms.
             self.set_blkd_input_timer_value(1)
         self._memories = [list(map(_Memory, side)) for side in (inputs, outputs)]
