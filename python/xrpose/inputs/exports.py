@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from xrpose.body import skeleton
-from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.formats.tables import Table, plain, read_json
 from xrpose.imu.calibration import Readings
 from xrpose.imu.frame import SENSORS
 from xrpose.imu.names import find_sensor, require_sensor
+from xrpose.inputs.interpolation import Timed, interpolate_readings
+from xrpose.inputs.reader import Motion, Reader, Source, calibrated_motion
 
 MAX_HOURS = 3
 _SUFFIXES = (".csv", ".txt", ".tsv")
@@ -23,8 +25,23 @@ _MATRIX = [f"mat{row}{column}" for row in "123" for column in "123"]
 _FREE = [[f"freeacc{axis}" for axis in axes] for axes in ("xyz", "enu")]
 _FELT = ["accx", "accy", "accz"]
 
-Timed = tuple[np.ndarray, np.ndarray]
-"""Rising times [n] in seconds, and a quaternion and an acceleration [n, 7] at each."""
+
+def _read(source: Source) -> Motion:
+    folder = source.path
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is one sensor's export; give the folder that holds them all")
+    if not source.calibrate:
+        raise InputError(f"{folder}: raw sensors need --calibrate tpose or npose[@START:END]")
+    files, unused = find_exports(folder, source.mapping)
+    motion = calibrated_motion(read_exports(folder, files), source.calibrate, named=files)
+    return replace(motion, unused=unused)
+
+
+def _recognises(source: Source) -> bool:
+    return source.path.is_dir() or b"packetcounter" in source.head.lower()
+
+
+READER = Reader(_read, _recognises, takes_map=True)
 
 
 def read_exports(folder: Path, files: Mapping[int, Path]) -> Readings:
@@ -42,24 +59,7 @@ def read_exports(folder: Path, files: Mapping[int, Path]) -> Readings:
         raise InputError(f"{folder}: its sensors share no stretch of time; were they synchronised?")
     if max(ends) - min(starts) > MAX_HOURS * 3600:
         raise InputError(f"{folder}: longer than the limit of {MAX_HOURS} hours")
-    return sample_all(series, min(starts), max(ends))
-
-
-def sample_all(series: Mapping[int, Timed], start: float, end: float) -> Readings:
-    """Sensors' samples at 60 Hz. A sensor is absent wherever a sample of its own is missing."""
-    at = start + np.arange(int((end - start) * FRAME_RATE + 0.02) + 1) / FRAME_RATE
-    readings = np.full((len(at), len(SENSORS), 7), np.nan, np.float32)
-    for index, (times, values) in series.items():
-        step = np.median(np.diff(times)) if len(times) > 1 else 1 / FRAME_RATE
-        after = np.searchsorted(times, at - 0.02 * step).clip(max=len(times) - 1)
-        before = np.where(abs(times[after] - at) <= 0.02 * step, after, (after - 1).clip(0))
-        span = times[after] - times[before]
-        first, last = values[before], values[after]
-        last[:, :4] *= np.sign((first * last)[:, :4].sum(axis=1, keepdims=True))
-        mixed = first + ((at - times[before]) / np.maximum(span, 1e-9))[:, None] * (last - first)
-        known = (span < 1.5 * step) & (abs(at - at.clip(times[0], times[-1])) <= 0.02 * step)
-        readings[known, index] = mixed[known]
-    return Readings(readings[..., :4], readings[..., 4:])
+    return interpolate_readings(series, min(starts), max(ends))
 
 
 def find_exports(

@@ -14,7 +14,8 @@ from xrpose.imu.calibration import GRAVITY, Calibration, Readings
 from xrpose.imu.frame import SENSORS
 from xrpose.imu.names import find_sensor
 from xrpose.inputs import xsens
-from xrpose.inputs.exports import sample_all
+from xrpose.inputs.interpolation import interpolate_readings
+from xrpose.inputs.reader import Motion, Reader, Source, calibrated_motion, resampled_track
 
 MAX_BYTES = 16 << 30
 _ROWS = (
@@ -36,7 +37,22 @@ class Take:
     calibration: Calibration | None = None
 
 
-def read_mvnx(path: Path) -> Take:
+def _read(source: Source) -> Motion:
+    take = _read_take(source.path)
+    poses = resampled_track(take.poses, take.rate)
+    if take.readings and take.calibration:
+        return calibrated_motion(take.readings, source.calibrate or take.calibration, poses)
+    return Motion(poses)
+
+
+def _recognises(source: Source) -> bool:
+    return b"<mvnx" in source.head or b"<?xml" in source.head[:20]
+
+
+READER = Reader(_read, _recognises, ".mvnx")
+
+
+def _read_take(path: Path) -> Take:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 30} GiB")
     try:
@@ -85,7 +101,9 @@ def _take(rows: dict[str, np.ndarray], labels: list[str], rate: float) -> Take:
     indices = {
         index: at for at, name in enumerate(labels) if (index := find_sensor(name)) is not None
     }
-    readings = sample_all({i: (times, values[:, at]) for i, at in indices.items()}, 0, times[-1])
+    readings = interpolate_readings(
+        {i: (times, values[:, at]) for i, at in indices.items()}, 0, times[-1]
+    )
     # The file does not keep how sensors sit on their segments, but their first readings show it.
     first = np.isfinite(readings.quaternions[..., 0]).argmax(axis=0)
     sensors = np.arange(len(SENSORS))

@@ -8,7 +8,7 @@ import numpy as np
 from xrpose.body import skeleton
 from xrpose.body.skeleton import JOINT, OFFSETS, PARENTS
 from xrpose.errors import InputError
-from xrpose.inputs.bvh import BvhReader
+from xrpose.inputs.bvh_parser import BvhParser
 from xrpose.inputs.joint_maps import source_joints
 
 _SIDES = ("left", "right")
@@ -22,10 +22,10 @@ _LEG = [JOINT["left_knee"], JOINT["left_ankle"]]
 
 
 def retarget(
-    reader: BvhReader, name: object, joint_map: Mapping[str, object] | None = None
+    parser: BvhParser, name: object, joint_map: Mapping[str, object] | None = None
 ) -> Iterator[np.ndarray]:
     """Chunks of poses [n, 75] at the file's own rate. An added first T-pose is left out."""
-    hierarchy, chunks = reader.hierarchy, reader.chunks()
+    hierarchy, chunks = parser.hierarchy, parser.chunks()
     kind, sources = source_joints(hierarchy.names, joint_map, name)
     first = next(chunks)
     added = _starts_with_added_pose(first)

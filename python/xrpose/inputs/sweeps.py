@@ -1,5 +1,6 @@
 """Recorded beam sweeps. They stay on disk, and are read as they play."""
 
+from collections.abc import Callable
 from pathlib import Path
 from tokenize import TokenError
 
@@ -10,17 +11,19 @@ from xrpose.formats.files import StrPath
 from xrpose.formats.tensors import map_tensor
 from xrpose.sensing.beams.sweeps import BEAMS
 
-SUFFIXES = (".npy", ".pth", ".pt", ".f32")
+_READERS: dict[str, Callable[[StrPath], np.ndarray]] = {
+    ".npy": lambda path: np.lib.format.open_memmap(path, "r"),
+    ".pth": map_tensor,
+    ".pt": map_tensor,
+    ".f32": lambda path: np.memmap(path, np.float32, "r").reshape(-1, *BEAMS),
+}
+SUFFIXES = tuple(_READERS)
 
 
 def read_sweeps(path: StrPath) -> np.ndarray:
     """Runs of sweeps [runs, sweeps, 50, 56], from NumPy, PyTorch or a File Sink's raw floats."""
-    suffix = Path(path).suffix.lower()
     try:
-        if suffix == ".f32":
-            sweeps: np.ndarray = np.memmap(path, np.float32, "r").reshape(-1, *BEAMS)
-        else:
-            sweeps = np.lib.format.open_memmap(path, "r") if suffix == ".npy" else map_tensor(path)
+        sweeps = _READERS.get(Path(path).suffix.lower(), map_tensor)(path)
     except InputError:
         raise
     except (ValueError, SyntaxError, OverflowError, TokenError) as error:

@@ -1,1 +1,1 @@
-"""Where poses go live: a 3D page, and avatar software."""
+"""Where poses go: result files, a live 3D page, and avatar software."""

@@ -1,0 +1,168 @@
+"""Parses a BVH file's skeleton, and its frames a chunk at a time."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TextIO
+
+import numpy as np
+
+from xrpose.errors import InputError
+from xrpose.formats.files import StrPath
+
+MAX_JOINTS = 1000
+MAX_HOURS = 24
+RATES = (1, 10_000)
+_MAX_LINE = 1 << 20
+_MAX_HEADER_LINES = 20 * MAX_JOINTS
+_CHUNK_VALUES = 100_000
+_CHANNEL = re.compile("[xyz](position|rotation)")
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A BVH skeleton. Parents come before their children; names and channels are lower case."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    offsets: np.ndarray
+    channels: tuple[tuple[str, ...], ...]
+
+    def local_rotations(self, rows: np.ndarray) -> np.ndarray:
+        """Rows of channel values to each joint's rotation against its parent, [n, joints, 3, 3]."""
+        rotations = np.tile(np.eye(3), (len(rows), len(self.names), 1, 1))
+        for joint, axis, angle in self._columns(np.radians(rows), "rotation"):
+            # A turn about one axis mixes the other two columns.
+            cos, sin = np.cos(angle)[:, None], np.sin(angle)[:, None]
+            a, b = rotations[:, joint, :, (axis + 1) % 3], rotations[:, joint, :, (axis + 2) % 3]
+            a[:], b[:] = a * cos + b * sin, b * cos - a * sin
+        return rotations
+
+    def root_positions(self, rows: np.ndarray) -> np.ndarray:
+        """Rows of channel values to the root's position [n, 3], in the file's unit."""
+        positions = np.tile(self.offsets[0], (len(rows), 1))
+        for joint, axis, values in self._columns(rows, "position"):
+            if joint == 0:
+                positions[:, axis] = values
+        return positions
+
+    def _columns(self, rows: np.ndarray, kind: str) -> Iterator[tuple[int, int, np.ndarray]]:
+        flat = [(joint, name) for joint, names in enumerate(self.channels) for name in names]
+        for (joint, name), values in zip(flat, rows.T, strict=True):
+            if name.endswith(kind):
+                yield joint, "xyz".index(name[0]), values
+
+
+class BvhParser:
+    """An open BVH file.
+
+    Attributes:
+        hierarchy: its skeleton.
+        frames: how many its header promises.
+        rate: frames a second.
+    """
+
+    def __init__(self, file: TextIO, name: StrPath) -> None:
+        self._name = name
+        numbered = enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1)
+        self._lines = ((number, line) for number, line in numbered if not line.isspace())
+        header = self._read_header()
+        try:
+            self.hierarchy = _parse_hierarchy(iter(header["joints"].split()))
+            self.frames, frame_time = int(header["frames"]), float(header["time"])
+        except (ValueError, StopIteration) as error:
+            raise self._fault(f"damaged BVH header ({error or 'it ends early'})") from None
+        if not RATES[0] * frame_time <= 1 <= RATES[1] * frame_time:
+            raise self._fault(f"Frame Time {frame_time:g} is not from 0.0001 to 1 second")
+        if self.frames * frame_time > MAX_HOURS * 3600:
+            raise self._fault(f"longer than the limit of {MAX_HOURS} hours")
+        self.rate = 1 / frame_time
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        """The rows of channel values, as float64 [n, channels]."""
+        width, count = sum(map(len, self.hierarchy.channels)), 0
+        while lines := list(itertools.islice(self._lines, _CHUNK_VALUES // width + 2)):
+            rows = _numbers([line for _, line in lines], width)
+            if rows is None:
+                number = next(at for at, line in lines if _numbers([line], width) is None)
+                raise self._fault(
+                    f"cut off or damaged: line {number} is not {width} finite numbers"
+                )
+            count += len(rows)
+            yield rows
+        if count < self.frames:
+            raise self._fault(f"cut off: it holds {count} of its {self.frames} frames")
+        if not count:
+            raise self._fault("holds no frames")
+
+    def _read_header(self) -> re.Match[str]:
+        lines = []
+        for _, line in itertools.islice(self._lines, _MAX_HEADER_LINES):
+            lines.append(line.lower())
+            if re.search(r"frame\s*time", lines[-1]) or len(line) == _MAX_LINE:
+                break
+        _, found, text = "".join(lines).partition("hierarchy")
+        if not found:
+            raise self._fault("not a BVH file: it has no HIERARCHY")
+        text = text.replace("{", " { ").replace("}", " } ")
+        header = re.fullmatch(
+            r"(?s)(?P<joints>.*\})\s*motion\s+frames\s*:\s*(?P<frames>\S+)\s+"
+            r"frame\s*time\s*:\s*(?P<time>\S+)\s*",
+            text,
+        )
+        if not header:
+            raise self._fault(
+                "cut off or damaged: no MOTION, Frames and Frame Time after the joints"
+            )
+        return header
+
+    def _fault(self, cause: str) -> InputError:
+        return InputError(f"{self._name}: {cause}")
+
+
+def _numbers(lines: list[str], width: int) -> np.ndarray | None:
+    try:
+        rows = np.loadtxt(lines, ndmin=2, comments=None)
+    except ValueError:
+        return None
+    return rows if rows.shape[1] == width and (np.abs(rows) < 1e12).all() else None
+
+
+def _parse_hierarchy(words: Iterator[str]) -> Hierarchy:
+    names: list[str] = []
+    parents: list[int] = []
+    offsets: dict[int, list[float]] = {}
+    channels: dict[int, tuple[str, ...]] = {}
+    inside: list[int] = []
+    for word in words:
+        if word == ("joint" if inside else "root") and (inside or not names):
+            names.append(" ".join(itertools.takewhile("{".__ne__, words)))
+            parents.append(inside[-1] if inside else -1)
+            inside.append(len(names) - 1)
+        elif not inside:
+            raise ValueError(f"{word!r} stands outside the root joint")
+        elif word == "end":
+            list(itertools.takewhile("}".__ne__, words))
+        elif word == "offset":
+            offsets[inside[-1]] = [float(next(words)) for _ in range(3)]
+        elif word == "channels":
+            channels[inside[-1]] = tuple(itertools.islice(words, int(next(words))))
+        elif word == "}":
+            inside.pop()
+        else:
+            raise ValueError(f"unexpected {word!r} in joint {names[inside[-1]]}")
+    if len(names) > MAX_JOINTS:
+        raise ValueError(f"more than the limit of {MAX_JOINTS} joints")
+    if inside or len(offsets) < len(names) or not np.isfinite(list(offsets.values())).all():
+        raise ValueError("a joint lacks its closing brace or a finite OFFSET")
+    used = list(itertools.chain(*channels.values()))
+    if not used or not all(map(_CHANNEL.fullmatch, used)):
+        raise ValueError("CHANNELS must be Xposition to Zrotation")
+    joints = range(len(names))
+    return Hierarchy(
+        tuple(names),
+        tuple(parents),
+        np.array([offsets[joint] for joint in joints]),
+        tuple(channels.get(joint, ()) for joint in joints),
+    )
