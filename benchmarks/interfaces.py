@@ -25,7 +25,7 @@ from xrpose.body.hands import GRASPS
 from xrpose.body.track import Track
 from xrpose.channel.bank import SHIPPED_BANK
 from xrpose.formats.rows import aligned
-from xrpose.outputs.pose_files import write_bvh
+from xrpose.outputs.bvh import write_bvh
 from xrpose.sensing.emg.simulated import RATE, simulated_arm
 
 SECONDS = 18  # Of signal in the small input, as in the demo.

@@ -14,7 +14,7 @@ from xrpose.body.skeleton import angle_errors
 from xrpose.body.track import Track
 from xrpose.inputs.motion import load_poses
 from xrpose.models import SHIPPED
-from xrpose.outputs.pose_files import write_bvh
+from xrpose.outputs.bvh import write_bvh
 
 
 @pytest.fixture

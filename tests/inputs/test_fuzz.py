@@ -20,7 +20,8 @@ from xrpose.inputs.motion import load_motion
 from xrpose.inputs.smpl import load_skin
 from xrpose.inputs.sweeps import read_sweeps
 from xrpose.models import SHIPPED
-from xrpose.outputs.pose_files import write_amass, write_bvh
+from xrpose.outputs.amass import write_amass
+from xrpose.outputs.bvh import write_bvh
 from xrpose.sensing.emg.grasp import GraspReader
 
 POSES = generate()[:3]

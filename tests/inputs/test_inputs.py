@@ -21,7 +21,8 @@ from xrpose.imu.virtual import SENSOR_JOINTS, virtual_imus
 from xrpose.inputs.exports import find_exports, read_exports
 from xrpose.inputs.joint_maps import KNOWN
 from xrpose.inputs.motion import load_motion, load_poses
-from xrpose.outputs.pose_files import write_amass, write_bvh
+from xrpose.outputs.amass import write_amass
+from xrpose.outputs.bvh import write_bvh
 
 # A second in the T-pose, then a walk.
 POSES = np.vstack([np.zeros((70, 75), np.float32), generate("walking")[:130]])

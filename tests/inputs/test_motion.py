@@ -16,7 +16,8 @@ from xrpose.body.resample import resample
 from xrpose.body.skeleton import JOINT, JOINTS
 from xrpose.body.track import Track
 from xrpose.inputs.motion import load_poses
-from xrpose.outputs.pose_files import write_amass, write_bvh
+from xrpose.outputs.amass import write_amass
+from xrpose.outputs.bvh import write_bvh
 
 CMU_LIMBS = [
     ("UpLeg", "Leg", "hip", "knee"),

@@ -19,7 +19,7 @@ from xrpose.body.skeleton import angle_errors
 from xrpose.body.track import Track
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
-from xrpose.outputs.pose_files import write_bvh
+from xrpose.outputs.bvh import write_bvh
 from xrpose.outputs.vmc import VmcSender
 from xrpose.sensing.alignment import Aligner
 from xrpose.sensing.avatar import Avatar, State

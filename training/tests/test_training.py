@@ -15,7 +15,7 @@ from xrpose.body.track import Track
 from xrpose.imu import frame
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
-from xrpose.outputs.pose_files import write_bvh
+from xrpose.outputs.bvh import write_bvh
 from xrpose_train import loop
 from xrpose_train.export import example_slots
 from xrpose_train.poses.data import mirrored

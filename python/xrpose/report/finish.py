@@ -9,12 +9,12 @@ from typing import Any
 from xrpose.formats.files import StrPath, write_text
 from xrpose.formats.results import ResultFolder
 from xrpose.outputs.capture import Capture
-from xrpose.outputs.pose_files import write_amass, write_bvh, write_frame_table
+from xrpose.outputs.pose_files import WRITERS
 from xrpose.report import wording
 from xrpose.report.people import REFERENCES, Person
 from xrpose.senders import Sender
 
-POSE_FILES = ("poses.npz", "motion.bvh", "frames.csv")
+POSE_FILES = tuple(WRITERS)
 REPORT_FILES = ("report.json", "report.html")
 # A calibration is not among them: it stays at its path until a new one takes its place.
 _EARLIER_RESULTS = (
@@ -45,10 +45,9 @@ def finish(
     people = [Person.read(capture, sender) for sender in capture.senders()]
     with results.writing(capture.path) as folder:
         for person in people:
-            npz, bvh, csv = (folder / own_name(x, person.sender, len(people)) for x in POSE_FILES)
-            write_amass(person.received, npz, person.lost, person.times)
-            write_bvh(person.received, bvh)
-            write_frame_table(person.times, person.lost, csv)
+            for name, write in WRITERS.items():
+                path = folder / own_name(name, person.sender, len(people))
+                write(path, person.received, person.times, person.lost)
         if capture.attachment("").is_dir():
             shutil.copytree(capture.attachment(""), folder, dirs_exist_ok=True)
         if about:
