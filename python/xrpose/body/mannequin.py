@@ -59,10 +59,3 @@ def t_pose() -> np.ndarray:
     pose = np.zeros(skeleton.POSE_SIZE, np.float32)
     pose[73] = -lowest(np.tile(np.eye(3), (24, 1, 1)))
     return pose
-
-
-def on_floor(poses: np.ndarray) -> np.ndarray:
-    """`capsule_ends`, lifted to stand on the floor."""
-    ends = capsule_ends(poses)
-    ends[..., 1] -= (ends[..., 1] - RADII).min(axis=(1, 2), keepdims=True)
-    return ends

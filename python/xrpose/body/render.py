@@ -1,4 +1,7 @@
-"""Draws the mannequin into an image, with a depth buffer and no graphics driver."""
+"""Draws the mannequin into an image by casting rays at its capsules, with no graphics driver.
+
+The colours, camera, light and shadow are defined here for the report's player too.
+"""
 
 import numpy as np
 
@@ -11,6 +14,8 @@ BACKGROUND = (250, 250, 250)
 # The part of the camera's plane that is shown, in metres: left, right, bottom and top.
 WINDOW = (-0.95, 0.95, -0.2, 2.2)
 LIGHT = (-0.35, 0.55, 0.76)
+# Brightness = AMBIENT + (1 - AMBIENT) normal . LIGHT, in the camera's axes.
+AMBIENT = 0.62
 YAW_DEG, PITCH_DEG = -25.0, 10.0
 
 Colour = tuple[int, int, int]
@@ -20,12 +25,10 @@ def render(
     pose: np.ndarray, height: int = 360, colour: Colour = RECEIVED, yaw_deg: float = YAW_DEG
 ) -> np.ndarray:
     """One pose [75] as an RGB image, uint8 [height, width, 3]."""
-    left, right, bottom, top = WINDOW
-    scale = height / (top - bottom)
-    x = (left + (np.arange(round((right - left) * scale)) + 0.5) / scale).astype(np.float32)
-    y = (top - (np.arange(height) + 0.5) / scale).astype(np.float32)
+    x, y = _pixel_centres(height)
     pitch, yaw = skeleton.to_matrices(np.radians([[PITCH_DEG, 0, 0], [0, yaw_deg, 0]]))
-    capsules = mannequin.on_floor(pose[None])[0] @ (pitch @ yaw).T
+    lift = -mannequin.lowest(skeleton.global_rotations(pose[None]))[0]
+    capsules = (mannequin.capsule_ends(pose[None])[0] + (0, lift, 0)) @ (pitch @ yaw).T
     depth = np.full((len(y), len(x)), -np.inf, np.float32)
     shade = np.zeros_like(depth)
     for ends, radii in zip(capsules, mannequin.RADII, strict=True):
@@ -36,11 +39,26 @@ def render(
         nearer = surface > depth[rows, columns]
         np.copyto(depth[rows, columns], surface, where=nearer)
         np.copyto(shade[rows, columns], lit, where=nearer)
-    floor = 1 - 0.16 * np.exp(-((x / 0.45) ** 2)) * np.exp(-((y[:, None] / 0.09) ** 2))
+    floor = 1 - np.outer(*floor_shadow(height))
     image = (floor[..., None] * np.array(BACKGROUND, np.float32)).astype(np.uint8)
     body = depth > -np.inf
     image[body] = shade[body, None] * colour
     return image
+
+
+def floor_shadow(height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The shadow under the body darkens a pixel by its row's factor times its column's."""
+    x, y = _pixel_centres(height)
+    return np.exp(-((y / 0.09) ** 2)), 0.16 * np.exp(-((x / 0.45) ** 2))
+
+
+def _pixel_centres(height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's x and each row's y in the camera's plane, in metres."""
+    left, right, bottom, top = WINDOW
+    scale = height / (top - bottom)
+    x = left + (np.arange(round((right - left) * scale)) + 0.5) / scale
+    y = top - (np.arange(height) + 0.5) / scale
+    return x.astype(np.float32), y.astype(np.float32)
 
 
 def _capsule(
@@ -59,4 +77,5 @@ def _capsule(
     squared = radius**2 - x**2 - y**2
     z = np.sqrt(np.maximum(squared, 0))
     light = (x * LIGHT[0] + y * LIGHT[1] + z * LIGHT[2]) / radius
-    return np.where(squared > 0, start[2] + along * dz + z, -np.inf), 0.62 + 0.38 * light
+    depth = np.where(squared > 0, start[2] + along * dz + z, -np.inf)
+    return depth, AMBIENT + (1 - AMBIENT) * light

@@ -1,16 +1,18 @@
 // Skins a mesh and draws it with a depth buffer, so that the page needs no graphics driver.
-const [left, right, bottom, top_] = data.window;
-const HEIGHT = data.height, SCALE = HEIGHT / (top_ - bottom), WIDTH = Math.round((right - left) * SCALE);
+// The camera, light and shadow come from body/render.py, through `data`.
 const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
+const [rowShadow, columnShadow] = data.shadow.map((factors) => unpack(factors, Float32Array));
+const HEIGHT = rowShadow.length, WIDTH = columnShadow.length;
+const [left, , bottom, top_] = data.window, SCALE = HEIGHT / (top_ - bottom);
 const [rest, normals, weights] = ["vertices", "normals", "weights"].map((key) => unpack(data.skin[key], Float32Array));
 const faces = unpack(data.skin.faces, Uint16Array), joints = unpack(data.skin.joints, Uint8Array);
 const COUNT = rest.length / 3, INFLUENCES = joints.length / COUNT;
 const depth = new Float32Array(WIDTH * HEIGHT), points = new Float32Array(4 * COUNT);
 
+const IDENTITY = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];
 const backdrop = new ImageData(WIDTH, HEIGHT);
 for (let i = 0; i < depth.length; i++) {
-  const x = left + (i % WIDTH) / SCALE, y = top_ - Math.floor(i / WIDTH) / SCALE;
-  const shade = 1 - 0.16 * Math.exp(-((x / 0.45) ** 2) - (y / 0.09) ** 2);
+  const shade = 1 - rowShadow[Math.floor(i / WIDTH)] * columnShadow[i % WIDTH];
   backdrop.data.set([...data.background.map((value) => value * shade), 255], 4 * i);
 }
 
@@ -35,7 +37,7 @@ function jointTransforms(angles) {
     const local = rotation([0, 1, 2].map((k) => angles[3 * joint + k] / data.unit)), pivot = data.skin.pivots[joint];
     for (let row = 0; row < 3; row++) {
       const at = 12 * joint + 4 * row;
-      const above = joint ? all.subarray(12 * parent + 4 * row) : [+(row === 0), +(row === 1), +(row === 2), -pivot[row]];
+      const above = joint ? all.subarray(12 * parent + 4 * row) : [...IDENTITY[row], -pivot[row]];
       all[at + 3] = above[3];
       for (let k = 0; k < 3; k++) {
         all[at + k] = above[0] * local[k] + above[1] * local[3 + k] + above[2] * local[6 + k];
@@ -49,24 +51,24 @@ function jointTransforms(angles) {
 // Fills `points` with each vertex's column, row, depth and brightness.
 function pose(transforms, [across, up, near]) {
   const light = [0, 1, 2].map((k) => across[k] * data.light[0] + up[k] * data.light[1] + near[k] * data.light[2]);
-  const place = [0, 0, 0], dot = (axis) => axis[0] * place[0] + axis[1] * place[1] + axis[2] * place[2];
+  const position = [0, 0, 0], dot = (axis) => axis[0] * position[0] + axis[1] * position[1] + axis[2] * position[2];
   let lowest = Infinity;
   for (let v = 0; v < COUNT; v++) {
     let lit = 0;
-    place.fill(0);
+    position.fill(0);
     for (let i = v * INFLUENCES; i < (v + 1) * INFLUENCES; i++) {
       const weight = weights[i];
       for (let k = 0, at = 12 * joints[i]; k < 3; k++, at += 4) {
         const a = transforms[at], b = transforms[at + 1], c = transforms[at + 2];
-        place[k] += weight * (a * rest[3 * v] + b * rest[3 * v + 1] + c * rest[3 * v + 2] + transforms[at + 3]);
+        position[k] += weight * (a * rest[3 * v] + b * rest[3 * v + 1] + c * rest[3 * v + 2] + transforms[at + 3]);
         lit += weight * light[k] * (a * normals[3 * v] + b * normals[3 * v + 1] + c * normals[3 * v + 2]);
       }
     }
-    lowest = Math.min(lowest, place[1]);
+    lowest = Math.min(lowest, position[1]);
     points[4 * v] = (dot(across) - left) * SCALE;
     points[4 * v + 1] = (top_ - dot(up)) * SCALE;
     points[4 * v + 2] = dot(near);
-    points[4 * v + 3] = 0.62 + 0.38 * lit;
+    points[4 * v + 3] = data.ambient + (1 - data.ambient) * lit;
   }
   for (let v = 0; v < COUNT; v++) points[4 * v + 1] += lowest * up[1] * SCALE;
 }

@@ -19,8 +19,8 @@ from xrpose.series import Series
 # Bodies play for this long, at half the frame rate. With many people each gets a share.
 SHOWN_SECONDS, _SECONDS_OF_ALL = 120, 960
 _STRIDE = 2
-_MOST_BODIES = 64
-_STEPS_A_RADIAN = 4000
+_MAX_BODIES = 64
+_STEPS_PER_RADIAN = 4000
 _LANE_BINS = 2000
 
 
@@ -35,7 +35,12 @@ def css_colour(colour: Sequence[int]) -> str:
 
 
 class Player:
-    """Args: `about` has the run's `plots` and `captions`; `changes` are marked on the plots."""
+    """Builds the HTML of the bodies and plots.
+
+    Args:
+        about: the run's `plots` and `captions`.
+        changes: changes of setting, which are marked on the plots.
+    """
 
     def __init__(
         self,
@@ -44,7 +49,7 @@ class Player:
         changes: Sequence[Mapping[str, Any]],
         skin: Skin,
     ) -> None:
-        self._people, self._shown = people, people[:_MOST_BODIES]
+        self._people, self._shown = people, people[:_MAX_BODIES]
         self._about, self._changes, self._skin = about, changes, skin
         self._seconds = max(person.end for person in people)
         self._limit = min(SHOWN_SECONDS, _SECONDS_OF_ALL // len(self._shown))
@@ -55,8 +60,8 @@ class Player:
         legend = "Red on the time bar marks lost frames. Drag a body to turn it."
         if any(person.received.seconds > self._limit for person in self._shown):
             legend += f" Each body plays for its first {self._limit} s."
-        if len(self._people) > _MOST_BODIES:
-            legend += f" The first {_MOST_BODIES} people are shown."
+        if len(self._people) > _MAX_BODIES:
+            legend += f" The first {_MAX_BODIES} people are shown."
         size = "one" if len(self._shown) == 1 else "few" if len(self._shown) <= 6 else "many"
         return (
             f'<div class="stage {size}"><div class="bodies" id="bodies">{cards}</div>'
@@ -84,19 +89,21 @@ class Player:
             f'<canvas id="plot{index}"></canvas></figure>'
             for index, name in enumerate(plots)
         ]
+        height = 540 if len(self._shown) == 1 else 320 if len(self._shown) <= 6 else 150
         data = {
             "people": [self._motion(person) for person in self._shown],
             "plots": list(plots.values()),
             "changes": [change["time_s"] for change in self._changes],
             "seconds": self._seconds,
             "rate": FRAME_RATE / _STRIDE,
-            "height": 540 if len(self._shown) == 1 else 320 if len(self._shown) <= 6 else 150,
+            "shadow": [_packed(factors, "<f4") for factors in render.floor_shadow(height)],
             "skin": _mesh(self._skin),
-            "unit": _STEPS_A_RADIAN,
+            "unit": _STEPS_PER_RADIAN,
             "sent": render.SENT,
             "lost": render.LOST,
             "window": render.WINDOW,
             "light": render.LIGHT,
+            "ambient": render.AMBIENT,
             "background": render.BACKGROUND,
             "yaw": render.YAW_DEG,
             "pitch": render.PITCH_DEG,
@@ -135,7 +142,7 @@ class Player:
 
 
 def _poses(poses: np.ndarray) -> dict[str, str]:
-    angles = np.rint(np.nan_to_num(poses[:, :72]).clip(-8, 8) * _STEPS_A_RADIAN)
+    angles = np.rint(np.nan_to_num(poses[:, :72]).clip(-8, 8) * _STEPS_PER_RADIAN)
     return {"angles": _packed(angles, "<i2"), "path": _packed(poses[:, [72, 74]], "<f4")}
 
 

@@ -8,13 +8,12 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from gnuradio.xrpose.body.avatars import FollowedPoses
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import Block
-from xrpose.body.render import BACKGROUND, SENT, render
+from xrpose.body.render import BACKGROUND, LOST, SENT, render
 from xrpose.outputs.streams import Signal
 from xrpose.senders import Sender
 
 _REFRESH_MS = 33
 _TALLEST = 600
-_LOST = (232, 226, 224)
 _WARNING = QtGui.QColor(180, 35, 24)
 
 
@@ -65,7 +64,7 @@ class body_view(Block):
         now = self._ended_at or time.monotonic()
         warning = self._signal.warning(now)
         label = f"{self._sender.name}: {warning or ('ended' if self._ended_at else 'received')}"
-        colour = _LOST if self._signal.outage(now) else self._sender.colour
+        colour = LOST if self._signal.outage(now) else self._sender.colour
         shown = [(self._signal.pose, colour, label, bool(warning))]
         if self._sent is not None:
             shown.insert(0, (self._sent, SENT, "sent", False))
