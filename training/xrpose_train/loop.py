@@ -21,7 +21,7 @@ CHECKPOINT_SECONDS = 60
 M = TypeVar("M", bound=nn.Module)
 
 Progress = Callable[[int, int, float], object]
-"""Told the steps done, the steps in all, and the latest loss."""
+"""Called with the steps done, the total steps, and the latest loss."""
 
 
 def constant(progress: float) -> float:
@@ -29,6 +29,7 @@ def constant(progress: float) -> float:
 
 
 def warm_cosine(progress: float) -> float:
+    """The learning rate's factor: a linear warm-up, times the cosine decay (1 + cos(pi p)) / 2."""
     return min(1.0, 0.05 + progress / 0.03) * (1 + math.cos(math.pi * progress)) / 2
 
 
@@ -102,8 +103,14 @@ class Run:
                     f"{self.checkpoint} is from a run with {name} {earlier}, not {value}; "
                     "delete it or choose another --out"
                 )
-        model.load_state_dict(state["model"])
-        optimizer.load_state_dict(state["optimizer"])
+        try:
+            model.load_state_dict(state["model"])
+            optimizer.load_state_dict(state["optimizer"])
+        except (RuntimeError, ValueError):
+            raise InputError(
+                f"{self.checkpoint}: holds another kind of network; "
+                "delete it or choose another --out"
+            ) from None
         return range(state["done"], steps)
 
 
