@@ -64,7 +64,7 @@ def errors(case: Case, method: str, model: Path) -> np.ndarray:
         spans = sliding_window_view(test.labels.astype(int), setup.length)[:: setup.hop]
         alive = np.arange(channels) != (len(test.samples) + number) % channels
         wrong = []
-        for samples in (test.samples, test.samples * alive, test.samples + 50_000):
+        for samples in (test.samples, np.where(alive, test.samples, 0), test.samples + 50_000):
             found = (reader := GraspReader(model))(samples)[1].argmax(axis=1)
             wrong.append(np.array(reader.labels, int)[found] != spans[:, setup.length // 2])
         steady = wrong[0][np.ptp(spans, axis=1) == 0]

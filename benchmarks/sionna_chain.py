@@ -6,27 +6,27 @@ from sionna.phy import mapping, mimo, ofdm
 
 from xrpose import ChannelBank, ResourceGrid
 from xrpose.channel.frequency_domain import response_of
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 
 def sionna_grid(grid: ResourceGrid) -> ofdm.ResourceGrid:
-    values = grid.pilot_values[:, DEFAULT_NUMEROLOGY.used_subcarriers]
+    numerology = grid.numerology
+    values = grid.pilot_values[:, numerology.used_subcarriers]
     pattern = ofdm.PilotPattern((values != 0)[None, None], values[values != 0][None, None])
     return ofdm.ResourceGrid(
-        DEFAULT_NUMEROLOGY.symbols,
-        DEFAULT_NUMEROLOGY.subcarriers,
-        DEFAULT_NUMEROLOGY.spacing,
-        num_guard_carriers=(5, 6),
+        numerology.symbols,
+        numerology.subcarriers,
+        numerology.spacing,
+        num_guard_carriers=numerology.guards,
         dc_null=True,
         pilot_pattern=pattern,
     )
 
 
-def covariances(bank: ChannelBank) -> list[torch.Tensor]:
+def covariances(bank: ChannelBank, grid: ResourceGrid) -> list[torch.Tensor]:
     """The channel's covariance over time, frequency and space, averaged over `bank`."""
     sums = [0, 0, 0]
     for start in range(0, len(bank), 32):
-        h = response_of(bank[start : start + 32])[..., DEFAULT_NUMEROLOGY.used_subcarriers]
+        h = response_of(bank[start : start + 32])[..., grid.numerology.used_subcarriers]
         for index, axis in enumerate((2, 3, 1)):
             rows = np.moveaxis(h, axis, 0).reshape(h.shape[axis], -1)
             sums[index] += (rows @ rows.conj().T).astype(complex) * (len(h) / rows.shape[1])
@@ -54,7 +54,9 @@ class SionnaReceiver:
         if estimator == "ls":
             self._estimate = ofdm.LSChannelEstimator(layout, interpolation_type="nn")
         elif estimator == "lmmse":
-            self._estimate = ofdm.LMMSEChannelEstimator(layout, *covariances(bank), order=order)
+            self._estimate = ofdm.LMMSEChannelEstimator(
+                layout, *covariances(bank, grid), order=order
+            )
         self._equalize = ofdm.LMMSEEqualizer(layout, mimo.StreamManagement(np.ones((1, 1), int), 1))
         self._demap = mapping.Demapper("app", "qam", grid.bits_per_symbol)
 
@@ -66,8 +68,7 @@ class SionnaReceiver:
         if self._estimate:
             h, error = self._estimate(received, noise)
         else:
-            h = torch.from_numpy(csi[..., DEFAULT_NUMEROLOGY.used_subcarriers])[
-                :, None, :, None, None
-            ]
+            used = csi[..., self.grid.numerology.used_subcarriers]
+            h = torch.from_numpy(used)[:, None, :, None, None]
             error = torch.tensor(0.0)
         return self._demap(*self._equalize(received, h, error, noise)).reshape(len(y), -1).numpy()

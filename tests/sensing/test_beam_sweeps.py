@@ -81,9 +81,9 @@ def test_a_limb_behind_the_receiver_casts_no_shadow():
     assert limbs.blockage(RAY, ends, np.array([0.2])).item() == 1
 
 
-def test_a_ball_glints_with_a_spheres_cross_section():
+def test_a_ball_reflects_with_a_spheres_cross_section():
     radar, ends = np.array([0, 0, 100.0]), np.array([[[[0, 0, 0.0], [0, 1e-6, 0]]]])
-    points, field = limbs.glints(radar, radar, ends, np.array([0.1]))
+    points, field = limbs.specular_reflections(radar, radar, ends, np.array([0.1]))
     np.testing.assert_allclose(points[0, 0], [0, 0, 0.1], atol=1e-5)
     skin = abs((1 - limbs.SKIN**0.5) / (1 + limbs.SKIN**0.5)) ** 2
     assert abs(field.item()) ** 2 == pytest.approx(np.pi * 0.1**2 * skin, rel=1e-4)

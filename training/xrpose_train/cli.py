@@ -43,13 +43,16 @@ def _trace(parser: argparse.ArgumentParser) -> None:
         default=PAPER_SITES,
         help=f"{', '.join(SITES)}, or a Mitsuba XML file (default: the paper's two sites)",
     )
-    parser.add_argument("--station", help="the base station's place, metres", **point)  # type: ignore[arg-type]
+    parser.add_argument("--station", help="the base station's position, metres", **point)  # type: ignore[arg-type]
     parser.add_argument("--facing", help="a point that it faces (default: the origin)", **point)  # type: ignore[arg-type]
     parser.add_argument(
         "--count", type=whole_number(1, 300_000), default=12_000, help="channels (default: 12000)"
     )
     parser.add_argument(
-        "--rays", type=whole_number(1000, 10**7), default=10**6, help="a launch (default: 1000000)"
+        "--rays",
+        type=whole_number(1000, 10**7),
+        default=10**6,
+        help="per launch (default: 1000000)",
     )
     parser.add_argument("--test", type=Path, metavar="FILE", help="hold out a fifth in this file")
     parser.add_argument("--render", type=Path, metavar="PNG", help="draw the scene with paths")
@@ -58,7 +61,7 @@ def _trace(parser: argparse.ArgumentParser) -> None:
 
 
 def _training(parser: argparse.ArgumentParser, batch: bool = True) -> None:
-    parser.epilog = "Progress is kept in FILE.checkpoint; the same command goes on from there."
+    parser.epilog = "Progress is kept in FILE.checkpoint; the same command resumes from there."
     if batch:
         parser.add_argument("--batch", type=whole_number(1, 65536), help="examples in a step")
     parser.add_argument("--device", help="cpu or cuda (default: cuda if there is one)")
@@ -128,14 +131,14 @@ def _gesture(parser: argparse.ArgumentParser) -> None:
         choices=("raw", "difference"),
         nargs="+",
         default=["raw", "difference"],
-        help="likewise (default: raw difference)",
+        help="the first is written, and --report compares all (default: raw difference)",
     )
     parser.add_argument("--report", type=Path, metavar="DIR", help="also run the paper's study")
     for name, least, most, default, what in (
-        ("--people", 1, 5000, 8, "simulated ones"),
-        ("--first-person", 0, 10**9, 0, "the number of the first"),
-        ("--sessions", 3, 100, 7, "of each gesture by each"),
-        ("--windows", 1, 77, 5, "from each session, of the paper's 77"),
+        ("--people", 1, 5000, 8, "how many people to simulate"),
+        ("--first-person", 0, 10**9, 0, "the first simulated person's number"),
+        ("--sessions", 3, 100, 7, "sessions of each gesture by each person"),
+        ("--windows", 1, 77, 5, "windows from each session; the paper has 77"),
     ):
         kind = whole_number(least, most)
         parser.add_argument(name, type=kind, default=default, help=f"{what} (default: {default})")
@@ -157,7 +160,7 @@ def _grasp(parser: argparse.ArgumentParser) -> None:
         help="covariance (the default), or the paper's LDA or random forest on classic features",
     )
     parser.add_argument(
-        "--signal", choices=("raw", "envelope"), help="what the sensors give (default: judged)"
+        "--signal", choices=("raw", "envelope"), help="what the sensors give (default: detected)"
     )
     add_seed(parser)
 

@@ -19,7 +19,7 @@ from xrpose.formats.files import StrPath
 from xrpose.inputs.emg import Recording
 from xrpose.sensing.emg.features import WINDOW_SECONDS, Features, Setup, Windows
 from xrpose.sensing.emg.filters import is_envelope, require_rate
-from xrpose.sensing.emg.grasp import Filler, chunks
+from xrpose.sensing.emg.grasp import Imputer, chunks
 from xrpose.sensing.emg.labels import unified
 from xrpose.sensing.emg.simulated import CHANNELS, simulated_arm
 from xrpose_train.onnx_file import save_checked
@@ -33,7 +33,7 @@ METHODS: dict[str, tuple[str, Callable[[bool, int], Any]]] = {
     "lda": ("classic", lambda *_: _lda(1e-6)),
     "forest": ("classic", lambda _, seed: RandomForestClassifier(100, random_state=seed)),
 }
-_FILLER_RANK = 24
+_IMPUTER_RANK = 24
 _CALIBRATION_ARM = 1 << 32  # Past every seed that `xrpose sense` takes.
 
 
@@ -65,7 +65,7 @@ def calibrate(
     if recording.labels is None:
         raise InputError("a calibration needs a column named label")
     kind, make = METHODS[method]
-    setup = _survey(recording.samples, rate, kind, envelope)
+    setup = _measure_setup(recording.samples, rate, kind, envelope)
     windows, compute = Windows(setup), Features(setup)
     features = np.vstack([compute(windows(part)[0]) for part in chunks(recording.samples)])
     named = unified(recording.labels[setup.middles][: len(features)])
@@ -81,22 +81,27 @@ def calibrate(
         pipeline, features[:1], options={id(classifier): {"zipmap": False}}, target_opset=18
     )
     proto.graph.input[0].name = proto.graph.node[0].input[0] = "features"
-    filler = vars(_filler(pipeline[0], features))
-    stated = {
+    imputer = vars(_fit_imputer(pipeline[0], features))
+    calibration = {
         "labels": labels.tolist(),
         "columns": recording.columns,
         "setup": dataclasses.asdict(setup),
-        "filler": {name: np.asarray(value).tolist() for name, value in filler.items()},
+        "filler": {name: np.asarray(value).tolist() for name, value in imputer.items()},
     }
     sample = features[:: max(len(features) // 500, 1)]
     check = {"features": sample}, {"probabilities": pipeline.predict_proba(sample)}
-    stamps = {"kind": "grasp", "method": method, "calibration": json.dumps(stated), **metadata}
-    # A forest's thresholds are rounded to float32, which now and then turns one tree's vote.
-    save_checked(proto, [check], path, stamps, tolerance=0.02)
+    all_metadata = {
+        "kind": "grasp",
+        "method": method,
+        "calibration": json.dumps(calibration),
+        **metadata,
+    }
+    # A forest's thresholds are rounded to float32, which now and then changes one tree's vote.
+    save_checked(proto, [check], path, all_metadata, tolerance=0.02)
     return setup, labels.tolist()
 
 
-def _survey(samples: np.ndarray, rate: float, features: str, envelope: bool | None) -> Setup:
+def _measure_setup(samples: np.ndarray, rate: float, features: str, envelope: bool | None) -> Setup:
     require_rate(rate)
     if len(samples) < 6 * WINDOW_SECONDS * rate:
         raise InputError(f"{len(samples) / rate:.2g} s is too short for a calibration")
@@ -110,7 +115,7 @@ def _survey(samples: np.ndarray, rate: float, features: str, envelope: bool | No
     windows = Windows(setup)
     powers = guess * np.vstack([(windows(part)[0] ** 2).mean(axis=2) for part in chunks(samples)])
     # Muscles at rest are not silent, so a raw channel far under its quietest has failed.
-    silence = np.quantile(powers, 0.02, axis=0) / 20 * (not envelope)
+    silence = 0.0 if envelope else np.quantile(powers, 0.02, axis=0) / 20
     return dataclasses.replace(
         setup,
         power=float(powers[:, alive].mean()),
@@ -118,9 +123,9 @@ def _survey(samples: np.ndarray, rate: float, features: str, envelope: bool | No
     )
 
 
-def _filler(scaler: StandardScaler, features: np.ndarray) -> Filler:
+def _fit_imputer(scaler: StandardScaler, features: np.ndarray) -> Imputer:
     variances, axes = np.linalg.eigh(np.cov(scaler.transform(features), rowvar=False))
     variances = np.maximum(variances, 0)
-    noise = 0.05 + variances[:-_FILLER_RANK].sum() / len(variances)
-    components = (axes * variances**0.5)[:, -_FILLER_RANK:].round(4)
-    return Filler(scaler.mean_, scaler.scale_, components, noise)
+    noise = 0.05 + variances[:-_IMPUTER_RANK].sum() / len(variances)
+    components = (axes * variances**0.5)[:, -_IMPUTER_RANK:].round(4)
+    return Imputer(scaler.mean_, scaler.scale_, components, noise)

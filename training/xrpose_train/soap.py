@@ -1,5 +1,8 @@
 """SOAP (Vyas et al., 2024): Adam in the eigenbasis of each weight matrix's gradient covariances.
 
+With Q_L and Q_R the eigenvectors of the running means of G G^T and G^T G, the update is
+Q_L Adam(Q_L^T G Q_R) Q_R^T. Unlike the original, it is clipped to ±1 in that basis.
+
 A step costs little more than Adam's and goes much further, which is what a short CPU run needs.
 """
 

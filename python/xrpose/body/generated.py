@@ -106,7 +106,7 @@ def waving(figure: Figure) -> None:
 
 
 def standing(figure: Figure) -> None:
-    """A figure stands until told otherwise."""
+    """A new Figure already stands, so there is nothing to set."""
 
 
 Activity = Callable[[Figure], None]
@@ -137,7 +137,7 @@ def generate(routine: str = "demo") -> np.ndarray:
 
 
 def ease(x: np.ndarray) -> np.ndarray:
-    """From 0 to 1 as `x` goes from 0 to 1, with no jerk at either end."""
+    """The minimum-jerk profile 10 x^3 - 15 x^4 + 6 x^5, with `x` clipped to 0 to 1."""
     x = np.clip(x, 0, 1)
     return x**3 * (10 - 15 * x + 6 * x**2)
 
@@ -151,6 +151,6 @@ def _root_path(poses: np.ndarray, hop: np.ndarray) -> np.ndarray:
     step = -(np.gradient(points, axis=0) * support[..., None]).sum(1) / support.sum(1)[:, None]
     path = np.cumsum(step, axis=0)
     path[:, 1] = hop - lowest
-    # A body has mass: a change of supporting foot does not jerk it.
+    # Smoothed, so that a change of supporting foot does not jerk the body.
     kernel = np.hanning(11) / np.hanning(11).sum()
     return np.stack([np.convolve(np.pad(x, 5, "edge"), kernel, "valid") for x in path.T], axis=1)

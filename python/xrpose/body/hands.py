@@ -12,7 +12,7 @@ from xrpose.body.skeleton import JOINT
 FINGERS = ("Thumb", "Index", "Middle", "Ring", "Little")
 HANDS_SIZE = 2 * len(FINGERS)
 GRASPS = ("rest", "pinch", "fist")
-# For each of them.
+# One hand's five curls for each of GRASPS.
 CURLS = np.array([[0.1, 0.12, 0.14, 0.16, 0.18], [0.52, 0.55, 0.22, 0.16, 0.12], [1, 1, 1, 1, 1]])
 
 # The left hand in its wrist's frame, palm down: each finger's root, its direction and its length.
@@ -25,10 +25,10 @@ _FIST = np.radians([_THUMB_FIST, *[np.outer((80, 95, 55), (0, 0, -1))] * 4])
 _SIDES = np.array([[1, 1, 1], [-1, 1, 1]])[:, None, None]
 _BONES = _LENGTHS[..., None] * _DIRECTIONS[:, None] * _SIDES
 OFFSETS = np.concatenate([_ROOTS[:, None] * _SIDES, _BONES[:, :, :2]], axis=2)
-"""Each finger joint's place in its parent's frame, [2 hands, 5 fingers, 3 joints, 3]."""
+"""Each finger joint's position in its parent's frame, [2 hands, 5 fingers, 3 joints, 3]."""
 
 _WRISTS = [JOINT["left_wrist"], JOINT["right_wrist"]]
-_WRIST_PLACES = skeleton.Points(np.array(_WRISTS), np.zeros((2, 3)))
+_WRIST_POSITIONS = skeleton.Points(np.array(_WRISTS), np.zeros((2, 3)))
 _NOT_HANDS = ~np.isin(mannequin.JOINTS, _WRISTS)
 _THICKNESS = np.array([0.017, 0.0115, 0.0105, 0.0095, 0.008])  # From the wrist to the tip.
 RADII = np.vstack(
@@ -45,13 +45,13 @@ def finger_rotations(hands: np.ndarray) -> np.ndarray:
 def capsule_ends(pose: np.ndarray, hands: np.ndarray) -> np.ndarray:
     """The mannequin with fingers in place of its mittens: [len(RADII), 2, 3], root at zero."""
     rotations = skeleton.global_rotations(pose[None])[0]
-    turns, frame = skeleton.to_matrices(finger_rotations(hands)), rotations[_WRISTS, None]
+    local, frame = skeleton.to_matrices(finger_rotations(hands)), rotations[_WRISTS, None]
     knuckles = (frame @ OFFSETS[:, :, 0, :, None])[..., 0]
     points = [0.3 * knuckles, knuckles]
     for joint in range(3):
-        frame = frame @ turns[:, :, joint]
+        frame = frame @ local[:, :, joint]
         points.append(points[-1] + (frame @ _BONES[:, :, joint, :, None])[..., 0])
-    chains = np.stack(points, axis=2) + _WRIST_PLACES.at(rotations)[:, None, None]
+    chains = np.stack(points, axis=2) + _WRIST_POSITIONS.at(rotations)[:, None, None]
     fingers = np.stack([chains[:, :, :-1], chains[:, :, 1:]], axis=3).reshape(-1, 2, 3)
     body = mannequin.CENTRES.at(rotations).reshape(-1, 2, 3)[_NOT_HANDS]
     return np.concatenate([body, fingers])

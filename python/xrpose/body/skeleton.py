@@ -78,13 +78,16 @@ def from_quaternions(quaternions: np.ndarray) -> np.ndarray:
 
 
 def nearest_rotations(matrices: np.ndarray) -> np.ndarray:
-    """The rotation closest to each of `matrices` [..., 3, 3], such as a mean. NaN stays NaN."""
+    """The rotation closest to each of `matrices` [..., 3, 3], such as a mean. NaN stays NaN.
+
+    This is the orthogonal Procrustes solution: U V^T, where M = U S V^T.
+    """
     left, _, right = np.linalg.svd(np.nan_to_num(matrices))
     return np.where(np.isnan(matrices), np.nan, left @ right)
 
 
 def chain(local: np.ndarray, parents: tuple[int, ...] = PARENTS) -> np.ndarray:
-    """Global rotations [n, joints, 3, 3] from each joint's rotation against its parent."""
+    """Forward kinematics: global rotations [n, joints, 3, 3] from local ones."""
     rotations = local.copy()
     for joint, parent in enumerate(parents[1:], 1):
         rotations[:, joint] = rotations[:, parent] @ local[:, joint]
@@ -92,7 +95,7 @@ def chain(local: np.ndarray, parents: tuple[int, ...] = PARENTS) -> np.ndarray:
 
 
 def local_rotations(poses: np.ndarray) -> np.ndarray:
-    """Poses [n, 72 or 75] to each joint's rotation against its parent, [n, 24, 3, 3]."""
+    """Poses [n, 72 or 75] to each joint's rotation relative to its parent, [n, 24, 3, 3]."""
     return to_matrices(poses[:, :72].reshape(-1, 24, 3))
 
 
@@ -121,11 +124,11 @@ def joint_positions(
 class Points:
     """Points [k, 3], each fixed in the frame of one of `joints` [k]."""
 
-    def __init__(self, joints: np.ndarray, places: np.ndarray) -> None:
+    def __init__(self, joints: np.ndarray, positions: np.ndarray) -> None:
         # A point is the sum of the bones on the way to it, so all of them are one matrix product.
         levers = np.zeros((len(joints), 24, 3))
-        for lever, joint, place in zip(levers, joints, places, strict=True):
-            lever[joint] = place
+        for lever, joint, position in zip(levers, joints, positions, strict=True):
+            lever[joint] = position
             while joint:
                 lever[PARENTS[joint]], joint = OFFSETS[joint], PARENTS[joint]
         self.levers = levers.reshape(len(joints), 72)
@@ -142,6 +145,9 @@ def turned(poses: np.ndarray, rotation: np.ndarray) -> np.ndarray:
 
 
 def angle_errors(poses: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The geodesic angle in degrees [n, 24] between two poses' global joint rotations."""
+    """The geodesic angle in degrees [n, 24] between two poses' global joint rotations.
+
+    angle = 2 arcsin(|R - R_true| / sqrt(8)), with the Frobenius norm.
+    """
     chord = np.linalg.norm(global_rotations(poses) - global_rotations(truth), axis=(2, 3))
     return np.degrees(2 * np.arcsin(np.minimum(chord / 8**0.5, 1)))

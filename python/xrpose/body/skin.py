@@ -13,7 +13,7 @@ _RINGS, _SECTORS = 10, 12
 
 @dataclass(frozen=True)
 class Skin:
-    """Linear blend skinning, as in SMPL.
+    """Linear blend skinning, as in SMPL: v' = sum over joints j of w_j (R_j (v - J_j) + p_j).
 
     Attributes:
         vertices: [v, 3] in the T-pose.
@@ -32,9 +32,9 @@ class Skin:
     def transforms(self, poses: np.ndarray) -> np.ndarray:
         """What each joint does to a T-pose vertex, [n, 24, 3, 4], with the root joint at zero."""
         rotations = skeleton.global_rotations(poses)
-        places = skeleton.joint_positions(rotations, self.joints - self.joints[list(PARENTS)])
+        positions = skeleton.joint_positions(rotations, self.joints - self.joints[list(PARENTS)])
         return np.concatenate(
-            [rotations, places[..., None] - rotations @ self.joints[..., None]], 3
+            [rotations, positions[..., None] - rotations @ self.joints[..., None]], 3
         )
 
     def posed(self, pose: np.ndarray) -> np.ndarray:

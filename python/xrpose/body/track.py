@@ -24,7 +24,7 @@ class Track:
 
     def __init__(self, chunks: Iterable[np.ndarray], width: int = POSE_SIZE) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        # Without a flush, which a full disk would fail.
+        # Closes without a flush, which would raise on a full disk.
         weakref.finalize(self, self._file.raw.close)
         self._frames, self._width = 0, width
         for chunk in chunks:

@@ -11,7 +11,7 @@ import numpy as np
 from xrpose.errors import InputError, one_line
 from xrpose.formats.files import MAX_ARCHIVE_BYTES, StrPath
 
-# The one written in C would allocate as many gigabytes as a damaged index asks for.
+# The pure Python unpickler, since the C one allocates whatever a damaged memo index asks for.
 Unpickler = pickle._Unpickler
 
 

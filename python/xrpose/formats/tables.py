@@ -75,14 +75,14 @@ class Table:
         return set(names) <= set(self.names)
 
     def line(self, row: int) -> int:
-        """Where a row stands in the file."""
+        """A row's line number in the file."""
         return list(self._rows)[row]
 
     def texts(self, name: str) -> list[str]:
         return [cell.strip() for _, cell in self._each_cell([self._column(name)])]
 
     def numbers(self, names: Sequence[str | int]) -> np.ndarray:
-        """Those columns, by name or place, as float64 [rows, columns]. An empty cell is NaN."""
+        """Those columns, by name or index, as float64 [rows, columns]. An empty cell is NaN."""
         rows, columns = self._rows.values(), [self._column(name) for name in names]
         separator = self._separator.strip(" ") or None
 

@@ -18,7 +18,7 @@ class _TensorUnpickler(Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         if name == "_rebuild_tensor_v2":
-            return lambda storage, start, shape, steps, *_: (*storage, start, shape, steps)
+            return lambda storage, start, shape, strides, *_: (*storage, start, shape, strides)
         if name == "OrderedDict":
             return dict
         if name not in _STORAGES:
@@ -35,18 +35,20 @@ def map_tensor(path: StrPath) -> np.ndarray:
         try:
             archive = zipfile.ZipFile(file)
             members = {item.filename.partition("/")[2]: item for item in archive.infolist()}
-            kind, key, start, shape, steps = _TensorUnpickler(
+            kind, key, start, shape, strides = _TensorUnpickler(
                 archive.open(members["data.pkl"])
             ).load()
             data = members[f"data/{key}"]
             if data.compress_type != zipfile.ZIP_STORED:
                 raise ValueError("it was compressed")
-            archive.open(data).close()  # Which leaves the file at the member's first byte.
+            archive.open(data).close()  # This leaves the file at the member's first byte.
             if kind not in _STORAGES.values():
                 raise ValueError("its type is damaged")
             stored = np.memmap(file, np.uint8, "r", file.tell(), data.file_size)
             size = np.dtype(kind).itemsize
-            return np.ndarray(shape, kind, stored, start * size, [step * size for step in steps])
+            return np.ndarray(
+                shape, kind, stored, start * size, [stride * size for stride in strides]
+            )
         except Exception as error:
             raise InputError(
                 f"{path}: cut off, or not one tensor of floats ({one_line(error)})"

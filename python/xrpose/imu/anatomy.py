@@ -18,8 +18,8 @@ from xrpose.imu.calibration import HeldPose
 from xrpose.imu.frame import SENSORS
 
 # A joint is refused when it is beyond its limit for both this share of the frames and this long.
-MOST_SHARE, MOST_SECONDS = 0.05, 0.25
-_MOST_FRAMES = 512
+MAX_SHARE, MAX_SECONDS = 0.05, 0.25
+_MAX_FRAMES = 512
 _LIMBS = (("thigh", "shin", "foot"), ("upper_arm", "forearm", "hand"))
 
 
@@ -58,12 +58,12 @@ def _arm_bend(joint: np.ndarray) -> np.ndarray:
     return 90 - _angle(joint[:, 0, 0])
 
 
-def _turn(joint: np.ndarray) -> np.ndarray:
+def _rotation_angle(joint: np.ndarray) -> np.ndarray:
     return 90 - _angle((np.trace(joint, axis1=1, axis2=2) - 1) / 2)
 
 
 class _Limit(NamedTuple):
-    """People seldom pass `usual` degrees. `most` allows for sensors that sit badly, too."""
+    """People seldom pass `usual` degrees. `maximum` also allows for mounting errors."""
 
     joint: str
     parent: str
@@ -71,7 +71,7 @@ class _Limit(NamedTuple):
     angle: Callable[[np.ndarray], np.ndarray]
     wording: str
     usual: float
-    most: float
+    maximum: float
 
     def on(self, side: str) -> "_Limit":
         joint, parent, child = (name.replace("*", side) for name in self[:3])
@@ -85,21 +85,21 @@ _PAIRED = (
     _Limit("* hip", "pelvis", "*_thigh", _leg_backwards, "bent {} backwards", 15, 65),
     _Limit("* hip", "pelvis", "*_thigh", _leg_inwards, "bent {} inwards", 10, 55),
     _Limit("* shoulder", "sternum", "*_upper_arm", _arm_inwards, "bent {} into the trunk", 0, 35),
-    _Limit("* ankle", "*_shin", "*_foot", _turn, "turned {}", 30, 95),
+    _Limit("* ankle", "*_shin", "*_foot", _rotation_angle, "turned {}", 30, 95),
     _Limit("* wrist", "*_forearm", "*_hand", _arm_bend, "bent {}", 40, 115),
-    _Limit("* collarbone", "sternum", "*_shoulder", _turn, "turned {}", 20, 75),
+    _Limit("* collarbone", "sternum", "*_shoulder", _rotation_angle, "turned {}", 20, 75),
 )
 _LIMITS = (
     *(limit.on(side) for limit in _PAIRED for side in ("left", "right")),
-    _Limit("neck", "sternum", "head", _turn, "turned {}", 40, 115),
-    _Limit("spine", "pelvis", "sternum", _turn, "turned {}", 30, 115),
+    _Limit("neck", "sternum", "head", _rotation_angle, "turned {}", 40, 115),
+    _Limit("spine", "pelvis", "sternum", _rotation_angle, "turned {}", 30, 115),
 )
-_USUAL, _MOST = np.array([(limit.usual, limit.most) for limit in _LIMITS]).T
+_USUAL, _MAXIMUM = np.array([(limit.usual, limit.maximum) for limit in _LIMITS]).T
 _MIRROR = np.outer((-1, 1, 1), (-1, 1, 1))
 
 
 class BodyCheck:
-    """Judges all frames so far by an even sample of them, in bounded memory.
+    """Checks joint ranges on an evenly spaced sample of all frames so far, in bounded memory.
 
     Args:
         source: names the input in the message.
@@ -117,11 +117,11 @@ class BodyCheck:
         self._frames += len(frames)
         if len(chosen):
             self._sample = np.concatenate([self._sample, frame.split(chosen)[0]])
-        while len(self._sample) > _MOST_FRAMES:
+        while len(self._sample) > _MAX_FRAMES:
             self._sample, self._stride = self._sample[::2], 2 * self._stride
 
     def require_possible(self) -> None:
-        """Raise an InputError that names the joint and the likely cause, unless all is well."""
+        """Raise an InputError that names the joint and the likely cause if a limit is passed."""
         if not self._shares(_angles(self._sample)).any():
             return
         order, heading = self._likeliest()
@@ -139,20 +139,20 @@ class BodyCheck:
 
     def _shares(self, angles: np.ndarray) -> np.ndarray:
         """The share of its frames in which each limit is passed, or 0 where that is tolerable."""
-        beyond = (angles > _MOST).sum(axis=0)
+        beyond = (angles > _MAXIMUM).sum(axis=0)
         shares = beyond / np.isfinite(angles).sum(axis=0).clip(1)
-        refused = (shares > MOST_SHARE) & (beyond * self._stride > MOST_SECONDS * FRAME_RATE)
+        refused = (shares > MAX_SHARE) & (beyond * self._stride > MAX_SECONDS * FRAME_RATE)
         return np.where(refused, shares, 0)
 
     def _likeliest(self) -> tuple[list[int], float]:
         """The order of sensors and the heading that give the most usual body that is possible."""
-        best, least = (list(range(len(SENSORS))), 0.0), np.inf
+        best, lowest_cost = (list(range(len(SENSORS))), 0.0), np.inf
         found = np.asarray(np.isfinite(self._sample).any(axis=(0, 2, 3)))
         for order, heading in itertools.product(_orders(found), (0.0, 180.0, 90.0, -90.0)):
             angles = _angles(self._rearranged(order, heading))
-            strain = (1 + np.nansum((angles - _USUAL).clip(0) ** 2)) * _oddness(order)
-            if strain < least and not self._shares(angles).any():
-                best, least = (order, heading), strain
+            cost = (1 + np.nansum((angles - _USUAL).clip(0) ** 2)) * _swap_penalty(order)
+            if cost < lowest_cost and not self._shares(angles).any():
+                best, lowest_cost = (order, heading), cost
         return best
 
     def _rearranged(self, order: list[int], heading: float) -> np.ndarray:
@@ -191,7 +191,7 @@ def _orders(found: np.ndarray) -> Iterator[list[int]]:
         yield order
 
 
-def _oddness(order: list[int]) -> int:
+def _swap_penalty(order: list[int]) -> int:
     """Neighbours, or a part's left and right, are mixed up more often than any other two."""
     joined = [{limit.parent, limit.child} for limit in _LIMITS]
     for one, other in _swaps(order):

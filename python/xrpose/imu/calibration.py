@@ -21,7 +21,7 @@ from xrpose.imu.names import require_sensor
 
 FORMAT_VERSION = 1
 GRAVITY = 9.81
-MOST_SWAY_DEG = 10
+MAX_SWAY_DEG = 10
 # How far to the left of straight ahead a sensor's face, its z axis, points.
 FACINGS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": -90.0}
 _THIGHS = [SENSORS.index(f"{side}_thigh") for side in ("left", "right")]
@@ -128,7 +128,7 @@ def calibrate_recording(readings: Readings, pose: HeldPose) -> Calibration:
             )
     else:
         starts = range(0, max(min(count, 10 * FRAME_RATE) - FRAME_RATE, 0) + 1, 10)
-        start = min(starts, key=lambda at: _unrest(readings.cut(at, at + FRAME_RATE)))
+        start = min(starts, key=lambda at: _total_sway(readings.cut(at, at + FRAME_RATE)))
         stop = start + FRAME_RATE
     stride = count // 2000 + 1
     motion = skeleton.from_quaternions(readings.quaternions[::stride])
@@ -153,7 +153,7 @@ def calibrate(
     mean, sway = _mean_and_sway(held.orientations)
     if np.isnan(sway[PELVIS]):
         raise InputError("the pelvis sensor has no reading in the held pose, and it is needed")
-    if sway[worst := np.nanargmax(sway)] > MOST_SWAY_DEG:
+    if sway[worst := np.nanargmax(sway)] > MAX_SWAY_DEG:
         raise InputError(
             f"the {SENSORS[worst]} sensor turns by {sway[worst]:.0f}° in the held pose; "
             f"choose a stiller moment, as {pose.name}@START:END"
@@ -165,8 +165,10 @@ def calibrate(
         if motion is not None:
             heading[:] = _checked_by_knees(heading[0], upright @ motion, upright @ mean)
     else:
-        worn = enumerate(upright @ mean)
-        heading = np.array([_heading(each, facings.get(index, "front")) for index, each in worn])
+        upright_means = enumerate(upright @ mean)
+        heading = np.array(
+            [_heading(each, facings.get(index, "front")) for index, each in upright_means]
+        )
     world = skeleton.to_matrices(np.outer(-np.nan_to_num(heading), (0, 1, 0))) @ upright
     mounting = (world @ mean).swapaxes(1, 2) @ pose.orientations
     return Calibration(world, mounting, (world @ rest[..., None])[..., 0])
@@ -180,21 +182,21 @@ def _mean_and_sway(orientations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return nearest, np.degrees(np.sqrt(np.maximum(3 - trace, 0)))
 
 
-def _unrest(readings: Readings) -> float:
-    return float(np.nan_to_num(_mean_and_sway(readings.orientations)[1], nan=MOST_SWAY_DEG).sum())
+def _total_sway(readings: Readings) -> float:
+    return float(np.nan_to_num(_mean_and_sway(readings.orientations)[1], nan=MAX_SWAY_DEG).sum())
 
 
 def _upright(rest: np.ndarray) -> np.ndarray:
-    """The turn that brings the sensors' up to Y: gravity's direction where they feel it, else Z."""
-    felt = np.nanmedian(rest, axis=0)
-    if (size := float(np.linalg.norm(felt))) < 0.5:
+    """The rotation that takes the up axis to Y. Up is Z unless the readings include gravity."""
+    gravity = np.nanmedian(rest, axis=0)
+    if (size := float(np.linalg.norm(gravity))) < 0.5:
         return skeleton.Z_UP_TO_Y_UP
     if abs(size / GRAVITY - 1) > 0.15:
         raise InputError(
             f"at rest the sensors read {size:.3g}, where gravity is 9.81; "
             "accelerations must be in m/s²"
         )
-    up = np.eye(3)[np.abs(felt).argmax()] * np.sign(felt[np.abs(felt).argmax()])
+    up = np.eye(3)[np.abs(gravity).argmax()] * np.sign(gravity[np.abs(gravity).argmax()])
     return np.array([np.roll(up, -1), up, np.cross(np.roll(up, -1), up)])
 
 
@@ -207,8 +209,8 @@ def _heading(orientation: np.ndarray, facing: str) -> float:
 
 def _checked_by_knees(heading: float, motion: np.ndarray, held: np.ndarray) -> float:
     """Knees bend only one way, about the body's left axis, wherever the sensors sit."""
-    since = motion @ held.swapaxes(1, 2)
-    bends = since[:, _THIGHS].swapaxes(2, 3) @ since[:, _SHINS]
+    relative = motion @ held.swapaxes(1, 2)
+    bends = relative[:, _THIGHS].swapaxes(2, 3) @ relative[:, _SHINS]
     bends = bends[np.isfinite(bends).all(axis=(2, 3))]
     turns = skeleton.to_axis_angles(bends) if len(bends) else np.empty((0, 3))
     bent = turns[np.linalg.norm(turns, axis=1) > np.radians(35)]
@@ -216,6 +218,6 @@ def _checked_by_knees(heading: float, motion: np.ndarray, held: np.ndarray) -> f
         return heading
     left = (bent / np.linalg.norm(bent, axis=1, keepdims=True)).mean(axis=0)
     by_knees = float(np.arctan2(-left[2], left[0]))
-    # A sensor worn as expected is the finer guide: knees also twist, and muscles move sensors.
+    # A sensor worn as expected is more accurate: knees also twist, and muscles move sensors.
     disagrees = np.cos(by_knees - heading) < np.cos(np.radians(20))
     return by_knees if disagrees and np.hypot(left[0], left[2]) > 0.8 else heading

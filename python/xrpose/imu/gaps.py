@@ -16,7 +16,7 @@ _DAMPING = 0.9  # Of a sensor's speed, each frame that it is extrapolated.
 
 
 def missing_shares(counts: np.ndarray, total: int, found: np.ndarray) -> dict[str, float]:
-    """For each sensor in `found`, bool [17], the share of `total` frames beyond its `counts`."""
+    """For each sensor in `found`, bool [17], the share of `total` frames not in its `counts`."""
     return {SENSORS[at]: float((total - counts[at]) / max(total, 1)) for at in found.nonzero()[0]}
 
 
@@ -72,7 +72,7 @@ def bridge(frames: np.ndarray) -> np.ndarray:
 
 
 class LiveBridge:
-    """Bridges gaps with no delay: a sensor that drops out briefly goes on turning, ever slower.
+    """Bridges gaps with no delay: a missing sensor keeps its angular velocity, with damping.
 
     A frame in which no sensor has a reading stays empty, so that it is counted as lost.
     """

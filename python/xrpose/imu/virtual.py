@@ -21,28 +21,36 @@ _MOUNTS = {
     "*_foot": ("*_ankle", (0, -0.01, 0.07)),
 }
 _BY_SENSOR = {
-    sensor.replace("*", side): (joint.replace("*", side), np.multiply(place, (sign, 1, 1)))
-    for sensor, (joint, place) in _MOUNTS.items()
+    sensor.replace("*", side): (joint.replace("*", side), np.multiply(position, (sign, 1, 1)))
+    for sensor, (joint, position) in _MOUNTS.items()
     for side, sign in skeleton.SIDES
 }
 SENSOR_JOINTS = np.array([skeleton.JOINT[_BY_SENSOR[sensor][0]] for sensor in frame.SENSORS])
-_PLACES = skeleton.Points(SENSOR_JOINTS, np.array([_BY_SENSOR[name][1] for name in frame.SENSORS]))
+_POSITIONS = skeleton.Points(
+    SENSOR_JOINTS, np.array([_BY_SENSOR[name][1] for name in frame.SENSORS])
+)
 
 # Differencing neighbouring frames would mostly measure the motion capture's jitter.
-_REACH = 2
+_DIFFERENCE_STEP = 2
 
 
 def virtual_imus(poses: np.ndarray | Track, start: int = 0, stop: int | None = None) -> np.ndarray:
-    """IMU frames [stop - start, 204] for that part of `poses` [n, 75], which are at 60 Hz."""
+    """IMU frames [stop - start, 204] for that part of `poses` [n, 75], which are at 60 Hz.
+
+    Acceleration is the central second difference of each sensor's position p, over k = 2 frames:
+    a[t] = (p[t - k] - 2 p[t] + p[t + k]) (60 / k)^2.
+    """
     frames = np.arange(start, len(poses) if stop is None else stop)
     # The first and last frames borrow the acceleration of the nearest frame with both neighbours.
-    reach = min(_REACH, (len(poses) - 1) // 2)
-    centres = frames.clip(reach, len(poses) - 1 - reach)
-    first = centres[0] - reach
-    window = poses[first : centres[-1] + reach + 1]
+    step = min(_DIFFERENCE_STEP, (len(poses) - 1) // 2)
+    centres = frames.clip(step, len(poses) - 1 - step)
+    first = centres[0] - step
+    window = poses[first : centres[-1] + step + 1]
     rotations = skeleton.global_rotations(window)
-    at = _PLACES.at(rotations) + window[:, None, 72:]
+    positions = _POSITIONS.at(rotations) + window[:, None, 72:]
     centres -= first
-    change = at[centres - reach] - 2 * at[centres] + at[centres + reach]
+    second_difference = (
+        positions[centres - step] - 2 * positions[centres] + positions[centres + step]
+    )
     orientations = rotations[frames - first][:, SENSOR_JOINTS]
-    return frame.join(orientations, change * (FRAME_RATE / max(reach, 1)) ** 2)
+    return frame.join(orientations, second_difference * (FRAME_RATE / max(step, 1)) ** 2)

@@ -30,7 +30,7 @@ class Hierarchy:
     channels: tuple[tuple[str, ...], ...]
 
     def local_rotations(self, rows: np.ndarray) -> np.ndarray:
-        """Rows of channel values to each joint's rotation against its parent, [n, joints, 3, 3]."""
+        """Rows of channel values to each joint's local rotation, [n, joints, 3, 3]."""
         rotations = np.tile(np.eye(3), (len(rows), len(self.names), 1, 1))
         for joint, axis, angle in self._columns(np.radians(rows), "rotation"):
             # A turn about one axis mixes the other two columns.
@@ -59,7 +59,7 @@ class BvhParser:
 
     Attributes:
         hierarchy: its skeleton.
-        frames: how many its header promises.
+        frames: the count stated in its header.
         rate: frames a second.
     """
 

@@ -41,7 +41,7 @@ def read_emg(path: StrPath, channels: str = "", prefer: Sequence[str] = ()) -> R
     if len(columns) > MAX_CHANNELS:
         raise InputError(f"{path}: has more than the limit of {MAX_CHANNELS} channels")
     samples = table.numbers(columns) if columns else np.zeros((1, 0))
-    # A clock or a counter, under whatever name: no muscle only ever rises.
+    # A column that only rises is a clock or a counter, whatever its name.
     signals = np.flatnonzero(~((samples[1:] >= samples[:-1]).all(0) & (samples[-1] > samples[0])))
     names = [table.names[columns[at]] for at in signals]
     if channels:

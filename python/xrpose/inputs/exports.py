@@ -22,8 +22,8 @@ _SUFFIXES = (".csv", ".txt", ".tsv")
 _QUATERNIONS = (["quatq0", "quatq1", "quatq2", "quatq3"], ["quatw", "quatx", "quaty", "quatz"])
 _ANGLES = (["roll", "pitch", "yaw"], ["eulerx", "eulery", "eulerz"])
 _MATRIX = [f"mat{row}{column}" for row in "123" for column in "123"]
-_FREE = [[f"freeacc{axis}" for axis in axes] for axes in ("xyz", "enu")]
-_FELT = ["accx", "accy", "accz"]
+_FREE_ACCELERATION = [[f"freeacc{axis}" for axis in axes] for axes in ("xyz", "enu")]
+_SPECIFIC_FORCE = ["accx", "accy", "accz"]
 
 
 def _read(source: Source) -> Motion:
@@ -107,11 +107,11 @@ def _read_sensor(path: Path) -> tuple[Timed, float]:
     table = Table(path, lambda names: bool(clocks & set(names)), "PacketCounter or SampleTimeFine")
     ticks, modulus, rate = _clock(table)
     quaternions = _quaternions(table)
-    if free := next(filter(table.has, _FREE), None):
+    if free := next(filter(table.has, _FREE_ACCELERATION), None):
         accelerations = table.numbers(free)
-    elif table.has(_FELT):
-        felt = table.numbers(_FELT)[..., None]
-        accelerations = (skeleton.from_quaternions(quaternions) @ felt)[..., 0]
+    elif table.has(_SPECIFIC_FORCE):
+        specific_force = table.numbers(_SPECIFIC_FORCE)[..., None]
+        accelerations = (skeleton.from_quaternions(quaternions) @ specific_force)[..., 0]
     else:
         accelerations = np.zeros((len(ticks), 3))
     timed = np.isfinite(ticks)

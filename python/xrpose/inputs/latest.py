@@ -7,7 +7,7 @@ from xrpose.imu.frame import SENSORS
 
 
 class Latest:
-    """A sensor is absent from the time in `expiries` on, which its protocol keeps putting off."""
+    """A sensor is absent after its time in `expiries`. Each new reading extends that time."""
 
     def __init__(self) -> None:
         self.quaternions = np.full((len(SENSORS), 4), np.nan)

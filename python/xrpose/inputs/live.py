@@ -26,7 +26,7 @@ from xrpose.inputs.udp import Port
 
 # A caller that falls further behind than this gets empty frames in place of the oldest.
 BACKLOG_SECONDS = 120
-# The body is judged once a second, but not on the first few alone.
+# Joint ranges are checked once a second, starting after this long.
 _FIRST_CHECK_SECONDS = 10
 
 
@@ -72,7 +72,7 @@ class LiveInput:
         if bool(calibrate) == bool(suit.calibration):
             needs = "is calibrated in its own software" if calibrate else "needs --calibrate npose"
             raise InputError(f"{url}: this suit {needs}")
-        how = held or suit.calibration or Calibration.load(str(calibrate))
+        pose_or_calibration = held or suit.calibration or Calibration.load(str(calibrate))
         # A suit that calibrates itself has its own body model, and no map to get wrong.
         self._check = None if suit.calibration else BodyCheck(url, held)
         local = host or "127.0.0.1", suit.port if port is None else port
@@ -87,7 +87,7 @@ class LiveInput:
                 "trackers on Wi-Fi cannot reach that address: give this computer's address on "
                 f"their network as {address.scheme}://ADDRESS, or 0.0.0.0 for every network"
             )
-        self._sampler = Sampler(suit, self._port, how)
+        self._sampler = Sampler(suit, self._port, pose_or_calibration)
         # Frames given so far, and those with each sensor; replaced as a whole for other threads.
         self._counts = 0, np.zeros(len(frame.SENSORS), int)
         self._backlog = deque[tuple[int, np.ndarray]](maxlen=BACKLOG_SECONDS * FRAME_RATE)
@@ -153,11 +153,11 @@ class LiveInput:
         start, last = time.monotonic(), None
         for request in itertools.count(1):
             # The Nones keep time too, so that waiting for this suit does not hold up another.
-            left = start + request / FRAME_RATE - time.monotonic()
+            remaining = start + request / FRAME_RATE - time.monotonic()
             with self._changed:
                 self._changed.wait_for(
                     lambda: self._backlog or self._error or self._closed,
-                    min(left, 1 / FRAME_RATE) if last is None else None,
+                    min(remaining, 1 / FRAME_RATE) if last is None else None,
                 )
                 if self._closed:
                     return

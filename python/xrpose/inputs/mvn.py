@@ -38,8 +38,8 @@ _NO_POSES = {
 }
 _SENSOR_OF = {int(segment) + 1: sensor for sensor, segment in enumerate(xsens.SENSOR_SEGMENTS)}
 _PELVIS, _CHEST, _HEAD = 1, 5, 7
-_REORDERED = 240  # A sample counter further back than this has started anew.
-_PATIENCE = 2.5  # Periods of the stream: enough for jitter and one lost datagram.
+_REORDERED = 240  # A sample counter further back than this has restarted.
+_TIMEOUT_PERIODS = 2.5  # Enough for jitter and one lost datagram.
 
 Segments = Mapping[int, list[float]]
 
@@ -57,8 +57,8 @@ class Mvn(Suit):
         super().__init__()
         world = np.tile(xsens.AXES, (len(SENSORS), 1, 1))
         self.calibration = Calibration(world, world.swapaxes(1, 2), np.zeros((len(SENSORS), 3)))
-        self._character, self._poses_of, self._passed_over = character, Counter[int](), set[int]()
-        self._heard: dict[bytes, float] = {}
+        self._character, self._pose_counts, self._ignored = character, Counter[int](), set[int]()
+        self._last_heard: dict[bytes, float] = {}
         self._previous: dict[tuple[bytes, int], tuple[int, int, bytes]] = {}
         self._sample, self._arrivals = 0, deque[float](maxlen=10)
         self._sender: Address | None = None
@@ -68,7 +68,7 @@ class Mvn(Suit):
         magic, kind, sample, part, count, time_code, character = _HEADER.unpack_from(datagram)
         if magic != b"MXTP" or not (kind in _ITEMS or kind in _NO_POSES):
             return []
-        self.contacted, self._heard[kind] = True, now
+        self.contacted, self._last_heard[kind] = True, now
         if kind not in _ITEMS or not self._follows(character, kind):
             return []
         if kind == _EULER and self._is_streamed(_QUATERNION, now):
@@ -87,13 +87,13 @@ class Mvn(Suit):
             self._take_pose(kind, segments, sample, now)
         return []
 
-    def shortfall(self, found: np.ndarray) -> str | None:
+    def why_not_ready(self, found: np.ndarray) -> str | None:
         if found.any():
             return None
-        if self._poses_of and self._character not in self._poses_of:
-            streamed = ", ".join(map(str, sorted(self._poses_of)))
+        if self._pose_counts and self._character not in self._pose_counts:
+            streamed = ", ".join(map(str, sorted(self._pose_counts)))
             return f"MVN streams character {streamed}, and not character {self._character}"
-        kinds = ", ".join(name for kind, name in _NO_POSES.items() if kind in self._heard)
+        kinds = ", ".join(name for kind, name in _NO_POSES.items() if kind in self._last_heard)
         return (
             f"MVN streams {kinds or 'datagrams'} but no usable pose; "
             "in its network streamer, enable Position + Orientation (Quaternion)"
@@ -101,14 +101,14 @@ class Mvn(Suit):
 
     def _follows(self, character: int, kind: bytes) -> bool:
         if kind != _KINEMATICS:
-            self._poses_of[character] += 1
+            self._pose_counts[character] += 1
             # By a character's third datagram, every other has had its turn.
-            if self._character is None and (character == 0 or self._poses_of[character] == 3):
-                self._character = min(self._poses_of)
+            if self._character is None and (character == 0 or self._pose_counts[character] == 3):
+                self._character = min(self._pose_counts)
                 if self._character:
                     say(f"using MVN's character {self._character}")
-        if self._character not in (None, character) and character not in self._passed_over:
-            self._passed_over.add(character)
+        if self._character not in (None, character) and character not in self._ignored:
+            self._ignored.add(character)
             say(
                 f"MVN's character {character} is not used, only character {self._character}; "
                 f"to choose it, end the address with ?character={character}"
@@ -135,7 +135,7 @@ class Mvn(Suit):
         return False
 
     def _is_streamed(self, kind: bytes, now: float) -> bool:
-        return now - self._heard.get(kind, -np.inf) < 0.25
+        return now - self._last_heard.get(kind, -np.inf) < 0.25
 
     def _is_late(self, sample: int, now: float) -> bool:
         return 0 < self._sample - sample < _REORDERED and now < self.latest.expiries.max()
@@ -150,16 +150,16 @@ class Mvn(Suit):
         if sample != self._sample or not self._arrivals:
             self._arrivals.append(now)
         self._sample = sample
-        if not (worn := sorted(segments.keys() & _SENSOR_OF)):
+        if not (with_sensor := sorted(segments.keys() & _SENSOR_OF)):
             return
-        rotations = np.array([segments[segment][3:] for segment in worn])
+        rotations = np.array([segments[segment][3:] for segment in with_sensor])
         if kind == _EULER:
             rotations = _from_euler(rotations)
         else:
             _require_z_up(segments)
-        sensors = [_SENSOR_OF[segment] for segment in worn]
+        sensors = [_SENSOR_OF[segment] for segment in with_sensor]
         self.latest.quaternions[sensors] = rotations
-        self.latest.expiries[sensors] = now + _PATIENCE * self._period()
+        self.latest.expiries[sensors] = now + _TIMEOUT_PERIODS * self._period()
         if not self._is_streamed(_KINEMATICS, now):
             self.latest.accelerations[:] = 0
 

@@ -92,8 +92,12 @@ def _take(rows: dict[str, np.ndarray], labels: list[str], rate: float) -> Take:
         return Take(poses, rate)
     quaternions = rows["sensorOrientation"].reshape(count, len(labels), 4)
     if "sensorAcceleration" in rows:
-        felt = rows["sensorAcceleration"].reshape(count, -1, 3, 1)
-        accelerations = (skeleton.from_quaternions(quaternions) @ felt)[..., 0] - (0, 0, GRAVITY)
+        specific_force = rows["sensorAcceleration"].reshape(count, -1, 3, 1)
+        accelerations = (skeleton.from_quaternions(quaternions) @ specific_force)[..., 0] - (
+            0,
+            0,
+            GRAVITY,
+        )
     else:
         free = rows.get("sensorFreeAcceleration", np.zeros((count, 3 * len(labels))))
         accelerations = free.reshape(count, -1, 3)
@@ -104,10 +108,10 @@ def _take(rows: dict[str, np.ndarray], labels: list[str], rate: float) -> Take:
     readings = interpolate_readings(
         {i: (times, values[:, at]) for i, at in indices.items()}, 0, times[-1]
     )
-    # The file does not keep how sensors sit on their segments, but their first readings show it.
+    # The file does not store the sensors' mountings, so they come from the first readings.
     first = np.isfinite(readings.quaternions[..., 0]).argmax(axis=0)
     sensors = np.arange(len(SENSORS))
     raw = xsens.AXES @ skeleton.from_quaternions(readings.quaternions[first, sensors])
-    worn = segments[np.rint(first * rate / FRAME_RATE).astype(int), xsens.SENSOR_SEGMENTS]
+    carriers = segments[np.rint(first * rate / FRAME_RATE).astype(int), xsens.SENSOR_SEGMENTS]
     world, rest = np.tile(xsens.AXES, (len(SENSORS), 1, 1)), np.zeros((len(SENSORS), 3))
-    return Take(poses, rate, readings, Calibration(world, raw.swapaxes(1, 2) @ worn, rest))
+    return Take(poses, rate, readings, Calibration(world, raw.swapaxes(1, 2) @ carriers, rest))

@@ -19,21 +19,24 @@ from xrpose.inputs.udp import Port
 COUNTDOWN_SECONDS = (5.0, 7.0)
 # How long a suit that has been heard may take to give the readings that are needed.
 GRACE_SECONDS = 5
-# So far behind the clock, the process was stalled. So long a silence then may be a full buffer.
+# A lag above the first means that the process stalled. During a stall, a silence above the second
+# may be a full receive buffer, so the last readings no longer count.
 _STALL_SECONDS, _SILENCE_SECONDS = 0.25, 0.05
 
 
 class Sampler:
-    """Serves `suit` at `port`. `how` is a pose to count down to, or the calibration itself.
+    """Serves `suit` at `port`. It counts down to a held pose, unless given a calibration.
 
     Attributes:
         calibration: known from the start, or once the pose has been held.
         found: bool [17], the sensors that had given a reading when the frames began.
     """
 
-    def __init__(self, suit: Suit, port: Port, how: HeldPose | Calibration) -> None:
-        self._suit, self._port, self._how = suit, port, how
-        self.calibration = how if isinstance(how, Calibration) else None
+    def __init__(self, suit: Suit, port: Port, pose_or_calibration: HeldPose | Calibration) -> None:
+        self._suit, self._port, self._pose_or_calibration = suit, port, pose_or_calibration
+        self.calibration = (
+            pose_or_calibration if isinstance(pose_or_calibration, Calibration) else None
+        )
         self.found = np.zeros(len(SENSORS), bool)
 
     def frames(self) -> Iterator[np.ndarray | None]:
@@ -41,8 +44,8 @@ class Sampler:
         ticks = self._ticks()
         first = yield from self._wait(ticks)
         ticks = itertools.chain([first], ticks)
-        if isinstance(self._how, HeldPose):
-            self.calibration = yield from self._calibrate(ticks, self._how)
+        if isinstance(self._pose_or_calibration, HeldPose):
+            self.calibration = yield from self._calibrate(ticks, self._pose_or_calibration)
         else:
             self._suit.fix_headings()
             say(f"found {gaps.name_sensors(itertools.compress(SENSORS, self.found))}")
@@ -56,11 +59,13 @@ class Sampler:
         while True:
             readings = next(ticks)
             self.found = self.found | readings.present[0]
-            shortfall = self._suit.shortfall(self.found)
-            if self.found.any() and (isinstance(self._how, HeldPose) or not shortfall):
+            problem = self._suit.why_not_ready(self.found)
+            if self.found.any() and (
+                isinstance(self._pose_or_calibration, HeldPose) or not problem
+            ):
                 return readings
             if self._suit.contacted and (waited := waited + 1) > GRACE_SECONDS * FRAME_RATE:
-                raise InputError(shortfall)
+                raise InputError(problem)
             yield None
 
     def _calibrate(
@@ -79,8 +84,8 @@ class Sampler:
             yield None
         joined = Readings(*map(np.concatenate, zip(*held, strict=True)))
         self.found = joined.present.sum(axis=0) > 0
-        if shortfall := self._suit.shortfall(self.found):
-            raise InputError(shortfall)
+        if problem := self._suit.why_not_ready(self.found):
+            raise InputError(problem)
         calibration = calibrate(joined, pose, self._suit.facings)
         say("calibrated")
         shares = gaps.missing_shares(joined.present.sum(axis=0), len(held), self.found)
@@ -90,15 +95,15 @@ class Sampler:
     def _ticks(self) -> Iterator[Readings]:
         """What had arrived by each tick. After a stall, the ticks of the stall come at once."""
         suit, port = self._suit, self._port
-        start = heard = port.now()
+        start = arrival = port.now()
         for tick in itertools.count(1):
             due = start + tick / FRAME_RATE
-            for heard, data, sender in port.until(due):
+            for arrival, data, sender in port.until(due):
                 with contextlib.suppress(struct.error):  # A stray or cut-off datagram.
-                    for reply in suit.receive(data, sender, heard):
+                    for reply in suit.receive(data, sender, arrival):
                         port.send(reply, sender)
             for heartbeat, receiver in suit.heartbeats(port.now()):
                 port.send(heartbeat, receiver)
-            if port.now() - due > _STALL_SECONDS and due - heard > _SILENCE_SECONDS:
+            if port.now() - due > _STALL_SECONDS and due - arrival > _SILENCE_SECONDS:
                 suit.latest.expiries[:] = -np.inf
             yield suit.latest.at(due)

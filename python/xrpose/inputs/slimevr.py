@@ -26,12 +26,12 @@ _HEARTBEAT = struct.pack(">iq", 1, 0)
 _TAKES_BUNDLES = struct.pack(">iqB", _FEATURES, 0, 1)
 # Before this protocol, accelerations are in the chip's axes. The server turns them -90° about z.
 _ALIGNED_PROTOCOL = 22
-_MOST_DEVICES = 256
+_MAX_DEVICES = 256
 # A tracker that hears nothing for 3 s hangs up, and searches for a server again.
 _HEARTBEAT_SECONDS, _GONE_SECONDS = 0.5, 10.0
 # A tracker sends a rotation only when it has changed: 100 a second in motion, and none at rest.
-_MOVING_PATIENCE, _RESTING_PATIENCE = 0.1, 2.25
-_MOVING_SPEED = math.radians(5)  # A second.
+_MOVING_TIMEOUT, _RESTING_TIMEOUT = 0.1, 2.25
+_MOVING_SPEED = math.radians(5)  # Per second.
 
 
 @dataclass
@@ -41,7 +41,7 @@ class _Device:
     mac: str
     protocol: int = 0
     packet: int = 0
-    heard: float = 0.0
+    last_heard: float = 0.0
     just_connected: bool = True
     lost_heading: bool = False
 
@@ -55,7 +55,11 @@ class _Movement:
 
 
 class SlimeVr(Suit):
-    """Args: `names`, from `MAC` or `MAC/N` (its Nth sensor) to `SENSOR` or `SENSOR:FACING`."""
+    """Accepts trackers, keeps them connected, and collects their readings.
+
+    Args:
+        names: maps `MAC` or `MAC/N` (its Nth sensor) to `SENSOR` or `SENSOR:FACING`.
+    """
 
     port, broadcasts = 6969, True
 
@@ -63,7 +67,7 @@ class SlimeVr(Suit):
         super().__init__()
         self._sensors, self.facings = _parse_map(names)
         self._devices: dict[Address, _Device] = {}
-        self._seen: set[tuple[str, int]] = set()
+        self._known_trackers: set[tuple[str, int]] = set()
         self._movements = defaultdict[int, _Movement](_Movement)
         self._last_heartbeat, self._headings_fixed = -math.inf, False
 
@@ -78,7 +82,7 @@ class SlimeVr(Suit):
         if device.just_connected and 0 <= number < device.packet // 2:
             self._restarted(device)
         self._keep_alive(device, now, skipped=number > device.packet + 1)
-        device.packet, device.heard, device.just_connected, replies = number, now, False, []
+        device.packet, device.last_heard, device.just_connected, replies = number, now, False, []
         while kind == _BUNDLE and body:
             [length] = struct.unpack_from(">H", body)
             inner, body = body[2 : 2 + length], body[2 + length :]
@@ -90,11 +94,13 @@ class SlimeVr(Suit):
             return []
         self._last_heartbeat = now
         return [
-            (_HEARTBEAT, at) for at, d in self._devices.items() if now - d.heard < _GONE_SECONDS
+            (_HEARTBEAT, at)
+            for at, d in self._devices.items()
+            if now - d.last_heard < _GONE_SECONDS
         ]
 
-    def shortfall(self, found: np.ndarray) -> str | None:
-        heard = ", ".join(map(_name, sorted(self._seen)))
+    def why_not_ready(self, found: np.ndarray) -> str | None:
+        heard = ", ".join(map(_name, sorted(self._known_trackers)))
         if not self._sensors:
             return f"SlimeVR needs a --map from trackers to sensors; the trackers heard are {heard}"
         absent = [
@@ -114,10 +120,10 @@ class SlimeVr(Suit):
         protocol, length = struct.unpack_from(">24xiB", handshake)
         mac = handshake[29 + length :][:6].hex()
         known = next((at for at, each in self._devices.items() if each.mac == mac), None)
-        if known is None and len(self._devices) >= _MOST_DEVICES:
-            del self._devices[min(self._devices, key=lambda at: self._devices[at].heard)]
+        if known is None and len(self._devices) >= _MAX_DEVICES:
+            del self._devices[min(self._devices, key=lambda at: self._devices[at].last_heard)]
         device = self._devices[sender] = self._devices.pop(known) if known else _Device(mac)
-        device.protocol, device.heard, device.just_connected = protocol, now, True
+        device.protocol, device.last_heard, device.just_connected = protocol, now, True
         self.contacted = True
         self._sensor(device, 0)
 
@@ -131,12 +137,12 @@ class SlimeVr(Suit):
             )
 
     def _keep_alive(self, device: _Device, now: float, skipped: bool) -> None:
-        """Any packet shows that the board lives, and so that its silent sensors are at rest."""
+        """Any packet shows that the board is connected, so its silent sensors are at rest."""
         for sensor in self._sensors_on(device):
             if skipped and now > self.latest.expiries[sensor]:  # It may have moved unheard.
                 self.latest.quaternions[sensor] = np.nan
-            if now - self._movements[sensor].time > _MOVING_PATIENCE / 2:
-                self.latest.expiries[sensor] = now + _RESTING_PATIENCE
+            if now - self._movements[sensor].time > _MOVING_TIMEOUT / 2:
+                self.latest.expiries[sensor] = now + _RESTING_TIMEOUT
 
     def _handle(self, device: _Device, kind: int, body: bytes) -> list[bytes]:
         if kind == _FEATURES:
@@ -165,28 +171,30 @@ class SlimeVr(Suit):
     def _rotate(self, device: _Device, number: int, xyzw: Sequence[float]) -> None:
         if (sensor := self._sensor(device, number)) is None or device.lost_heading:
             return
-        now, movement, quaternion = device.heard, self._movements[sensor], (xyzw[3], *xyzw[:3])
+        now, movement, quaternion = device.last_heard, self._movements[sensor], (xyzw[3], *xyzw[:3])
         # Quaternions that are close lie half their angle apart.
         turned = 2 * math.dist(quaternion, self.latest.quaternions[sensor])
         elapsed = now - movement.time
-        is_turning = elapsed < _MOVING_PATIENCE and turned > _MOVING_SPEED * max(elapsed, 0.01)
+        is_turning = elapsed < _MOVING_TIMEOUT and turned > _MOVING_SPEED * max(elapsed, 0.01)
         movement.time, movement.steps = now, movement.steps + 1 if is_turning else 0
-        patience = _MOVING_PATIENCE if movement.steps > 1 else _RESTING_PATIENCE
-        self.latest.quaternions[sensor], self.latest.expiries[sensor] = quaternion, now + patience
+        timeout = _MOVING_TIMEOUT if movement.steps > 1 else _RESTING_TIMEOUT
+        self.latest.quaternions[sensor], self.latest.expiries[sensor] = quaternion, now + timeout
 
     def _accelerate(self, device: _Device, number: int, xyz: Sequence[float]) -> None:
         x, y, z = xyz
-        felt = (x, y, z) if device.protocol >= _ALIGNED_PROTOCOL else (y, -x, z)
+        in_sensor_axes = (x, y, z) if device.protocol >= _ALIGNED_PROTOCOL else (y, -x, z)
         if (sensor := self._sensor(device, number)) is not None:
             with np.errstate(all="ignore"):
-                turn = skeleton.from_quaternions(self.latest.quaternions[sensor])
-                self.latest.accelerations[sensor] = np.nan_to_num(turn @ felt, posinf=0, neginf=0)
+                orientation = skeleton.from_quaternions(self.latest.quaternions[sensor])
+                self.latest.accelerations[sensor] = np.nan_to_num(
+                    orientation @ in_sensor_axes, posinf=0, neginf=0
+                )
 
     def _sensor(self, device: _Device, number: int) -> int | None:
         """Where the map puts it. A tracker that is not in the map is named when first heard."""
         key = device.mac, number
-        if key not in self._seen and len(self._seen) < _MOST_DEVICES:
-            self._seen.add(key)
+        if key not in self._known_trackers and len(self._known_trackers) < _MAX_DEVICES:
+            self._known_trackers.add(key)
             if key not in self._sensors:
                 say(f"tracker {_name(key)} is not in the --map")
         return self._sensors.get(key)
@@ -214,6 +222,6 @@ def _parse_map(names: Mapping[str, object]) -> tuple[dict[tuple[str, int], int],
 
 
 def _name(tracker: tuple[str, int]) -> str:
-    """As a map's key would have it."""
+    """The tracker as it is written in a sensor map."""
     mac, number = tracker
     return bytes.fromhex(mac).hex(":").upper() + (f"/{number}" if number else "")

@@ -14,7 +14,7 @@ class Suit(ABC):
     """A protocol with no socket or clock of its own. It refuses a stream with an InputError.
 
     Attributes:
-        port: the usual one.
+        port: the protocol's default UDP port.
         broadcasts: whether its devices look for a server by broadcast.
         calibration: None if its readings are raw.
         facings: as for `calibrate`.
@@ -34,7 +34,7 @@ class Suit(ABC):
         """Take in a datagram that arrived at `now`, and give the replies to its sender."""
 
     @abstractmethod
-    def shortfall(self, found: np.ndarray) -> str | None:
+    def why_not_ready(self, found: np.ndarray) -> str | None:
         """Why frames cannot begin with the sensors in `found`, bool [17]; None if they can."""
 
     def heartbeats(self, now: float) -> list[tuple[bytes, Address]]:

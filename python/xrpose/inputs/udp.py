@@ -50,9 +50,9 @@ class Port:
     def until(self, due: float) -> Iterator[Datagram]:
         """The datagrams that arrive before `due`, in order. Ends when `due` has passed."""
         while True:
-            left = 0.0 if self._waiting else due - self.now()
+            remaining = 0.0 if self._waiting else due - self.now()
             unread = [each for each in self._sockets if each not in self._waiting]
-            ready = select.select(unread, [], [], max(left, 0))[0]
+            ready = select.select(unread, [], [], max(remaining, 0))[0]
             for each in ready:
                 self._read(each)
             if self._waiting:
@@ -62,7 +62,7 @@ class Port:
                 datagram = self._waiting.pop(first)
                 if first is self._sockets[0] or self._is_neighbour(datagram.sender):
                     yield datagram
-            elif left <= 0 and not ready:
+            elif remaining <= 0 and not ready:
                 return
 
     def send(self, data: bytes, receiver: Address) -> None:

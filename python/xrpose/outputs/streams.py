@@ -11,7 +11,7 @@ from xrpose.senders import Sender
 
 # The receiver blends shorter gaps, so they are no outage.
 OUTAGE_SECONDS = 0.25
-# Poses that stop coming get longer, because a busy host delivers them in bursts.
+# The limit is longer when no poses arrive at all, because a busy host delivers them in bursts.
 _STALL_SECONDS = 0.6
 _WEAK_SHARE = 0.25
 

@@ -69,10 +69,12 @@ class VmcSender:
         """One pose [75], and the fingers too if their `curls` [10] are known."""
         if self._port + user >= 1 << 16:
             raise InputError(f"VMC: user {user} needs port {self._port + user}, which is too high")
-        places = OFFSETS.copy()
-        places[0] = mannequin.grounded(pose[None])[0, 72:]
+        positions = OFFSETS.copy()
+        positions[0] = mannequin.grounded(pose[None])[0, 72:]
         rotations = Rotation.from_rotvec(np.array(pose[:72], float).reshape(24, 3)).as_quat()
-        bones = dict(zip(BONES, np.hstack([places, rotations])[list(BONES.values())], strict=True))
+        bones = dict(
+            zip(BONES, np.hstack([positions, rotations])[list(BONES.values())], strict=True)
+        )
         if curls is not None:
             bends = Rotation.from_rotvec(hands.finger_rotations(curls).reshape(-1, 3)).as_quat()
             bones.update(

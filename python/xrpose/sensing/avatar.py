@@ -16,11 +16,12 @@ from xrpose.sensing.beams.gestures import GESTURES, perform
 STREAMS = ("pose", "gesture", "left", "right")
 UNMEASURED = "none"
 # For how many seconds a stream's last item counts, if the stream falls silent.
-_FRESH = {"pose": 2 / FRAME_RATE, "gesture": 1.0, "left": 0.5, "right": 0.5}
+_TIMEOUT_SECONDS = {"pose": 2 / FRAME_RATE, "gesture": 1.0, "left": 0.5, "right": 0.5}
 # The suit's last pose is held for so many frames, so that a short gap does not move the body.
 _HOLD_FRAMES = 15
 # The suit takes over from a gesture within three frames, and lets go over a third of a second.
-_TAKE_OVER, _LET_GO = 0.34, 0.05
+_FADE_IN, _FADE_OUT = 0.34, 0.05
+_HYSTERESIS = 0.15  # The lead in probability that another class needs to take over.
 _CURLS = np.vstack([hands.CURLS, hands.CURLS[GRASPS.index("rest")]])
 _LOOP_SECONDS = 20  # A whole number of strokes and of breaths.
 
@@ -52,11 +53,12 @@ class State(NamedTuple):
         }
 
 
-class _Choice:
-    """A steady decision from noisy probabilities, with weights that glide to it.
+class _SmoothedDecision:
+    """A class chosen from exponentially averaged probabilities, with hysteresis.
 
     Attributes:
-        weights: one for each class, and a last one for having no decision.
+        weights: for blending, one for each class and a last one for no decision. They move
+            exponentially towards the chosen one.
     """
 
     def __init__(self, count: int, evidence_seconds: float, glide_seconds: float) -> None:
@@ -81,14 +83,14 @@ class _Choice:
             self._belief[:], self._index = probabilities, int(probabilities.argmax())
         else:
             self._belief += self._rates[0] * (probabilities - self._belief)
-            if self._belief.max() > self._belief[self._index] + 0.15:
+            if self._belief.max() > self._belief[self._index] + _HYSTERESIS:
                 self._index = int(self._belief.argmax())
         self.weights *= 1 - self._rates[1]
         self.weights[-1 if self._index is None else self._index] += self._rates[1]
 
 
 class Avatar:
-    """Told each stream's items by `update`, it gives one frame for each call of `step`.
+    """Takes each stream's items through `update`, and gives one frame for each `step`.
 
     A body that nothing measures stands still, and such a hand is open.
     """
@@ -97,11 +99,11 @@ class Avatar:
         time = np.arange(_LOOP_SECONDS * FRAME_RATE) / FRAME_RATE
         loops = [mannequin.grounded(perform(name, time)) for name in GESTURES]
         self._loops = np.stack([*loops, np.broadcast_to(loops[0][0], loops[0].shape)], 1)
-        self._gesture = _Choice(len(GESTURES), 0.3, 0.12)
-        self._grasps = {side: _Choice(len(GRASPS), 0.06, 0.06) for side in STREAMS[2:]}
+        self._gesture = _SmoothedDecision(len(GESTURES), 0.3, 0.12)
+        self._grasps = {side: _SmoothedDecision(len(GRASPS), 0.06, 0.06) for side in STREAMS[2:]}
         self._latest: dict[str, tuple[int, np.ndarray]] = {}
         self._failing: set[str] = set()
-        self._frame, self._suit = 0, 0.0
+        self._frame, self._suit_share = 0, 0.0
 
     def update(self, stream: str, item: np.ndarray) -> None:
         """A pose [75], gesture probabilities [8] or a hand's grasp probabilities [3].
@@ -130,31 +132,35 @@ class Avatar:
 
     def _step_suit(self) -> float:
         """Returns its share of the body, or NaN if what has the greater share is not measured."""
-        worn, gesturing = (self._fresh(stream) is not None for stream in ("pose", "gesture"))
-        if worn:
-            self._suit = min(self._suit + _TAKE_OVER, 1) if gesturing and self._frame else 1
+        has_pose, has_gesture = (self._fresh(stream) is not None for stream in ("pose", "gesture"))
+        if has_pose:
+            self._suit_share = (
+                min(self._suit_share + _FADE_IN, 1) if has_gesture and self._frame else 1
+            )
         elif self._age("pose") > _HOLD_FRAMES:
-            self._suit = max(self._suit - _LET_GO, 0)
-        return self._suit if (worn if self._suit > 0.5 else gesturing) else math.nan
+            self._suit_share = max(self._suit_share - _FADE_OUT, 0)
+        return (
+            self._suit_share if (has_pose if self._suit_share > 0.5 else has_gesture) else math.nan
+        )
 
     def _age(self, stream: str) -> float:
-        """Of its last measurement, in frames."""
+        """Frames since the stream's last measurement."""
         return self._frame - self._latest[stream][0] if stream in self._latest else math.inf
 
     def _fresh(self, stream: str) -> np.ndarray | None:
-        if stream in self._failing or self._age(stream) > _FRESH[stream] * FRAME_RATE:
+        if stream in self._failing or self._age(stream) > _TIMEOUT_SECONDS[stream] * FRAME_RATE:
             return None
         return self._latest[stream][1]
 
     def _body(self) -> np.ndarray:
-        worn = self._latest.get("pose", (0, np.zeros(POSE_SIZE)))[1]
-        if self._suit == 1:
-            return worn
+        suit_pose = self._latest.get("pose", (0, np.zeros(POSE_SIZE)))[1]
+        if self._suit_share == 1:
+            return suit_pose
         posed = (self._gesture.weights @ self._loops[self._frame % len(self._loops)])[None]
         if "pose" not in self._latest:
             return np.asarray(posed[0])
         # It stays where the suit left it, and faces the same way.
-        x, _, z = skeleton.to_matrices(worn[:3])[:, 2]
+        x, _, z = skeleton.to_matrices(suit_pose[:3])[:, 2]
         posed = skeleton.turned(posed, skeleton.to_matrices(np.array([0, math.atan2(x, z), 0])))
-        posed[:, 72:] += worn[72:] * (1, 0, 1)
-        return np.asarray(blend(posed, worn[None], np.array([self._suit]))[0])
+        posed[:, 72:] += suit_pose[72:] * (1, 0, 1)
+        return np.asarray(blend(posed, suit_pose[None], np.array([self._suit_share]))[0])

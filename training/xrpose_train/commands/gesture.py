@@ -27,12 +27,12 @@ def main(options: Namespace) -> None:
     trial = Trial(options.network[0], options.input[0], NOBODY, steps=options.steps)
     with training_run(options, data.sweeps[::16, 0].numpy()) as run:
         network, results = trial.train(data, run)
-        examples = [{"windows": trial.fed(data.sweeps[:: len(data.sweeps) // 4][:4])}]
-        stamps: dict[str, object] = {"kind": "gesture", "unit": data.unit}
-        stamps |= provenance(options, data.source, int(results["steps"]))
-        export(network, examples, ["logits"], options.out, stamps, half=True)
-        right = np.mean((results["predicted"] == data.gestures)[data.last_session])
-        tqdm.write(f"wrote {options.out}; {right:.1%} right on the held-out last session")
+        examples = [{"windows": trial.network_input(data.sweeps[:: len(data.sweeps) // 4][:4])}]
+        metadata: dict[str, object] = {"kind": "gesture", "unit": data.unit}
+        metadata |= provenance(options, data.source, int(results["steps"]))
+        export(network, examples, ["logits"], options.out, metadata, half=True)
+        accuracy = np.mean((results["predicted"] == data.gestures)[data.last_session])
+        tqdm.write(f"wrote {options.out}; {accuracy:.1%} right on the held-out last session")
         if not options.report:
             return
         study = Study(data, options.network, options.input, options.steps)
@@ -40,4 +40,5 @@ def main(options: Namespace) -> None:
             tqdm.write(line)
     with report.writing() as folder:
         write_report(study, folder)
-    print(*map(aligned, study.tables().values()), options.report / "index.html", sep="\n\n")
+    tables = map(aligned, study.tables().values())
+    print(*tables, *study.caveats(), options.report / "index.html", sep="\n\n")

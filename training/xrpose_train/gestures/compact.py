@@ -1,7 +1,7 @@
-"""A small classifier that reads what a window looks like, and where it flickers.
+"""A small classifier on each beam pair's mean, and its power in bands of temporal frequency.
 
-A moving limb's glint beats against the line of sight, at a phase that never repeats. LiteCNN has
-to learn that from examples. Here powers in bands of flicker discard the phase before any weight.
+A moving limb's reflection beats against the line of sight with a random phase, which LiteCNN has to
+learn to ignore. Here the band powers of a DCT-II over time discard the phase before any weight.
 """
 
 import itertools
@@ -38,7 +38,9 @@ class Compact(Network):
         terms = torch.arange(sweeps)
         cosines = torch.cos(torch.pi / sweeps * (terms + 0.5) * terms[:, None]) / sweeps
         edges = itertools.pairwise((*_BANDS, sweeps))
-        bands = torch.stack([(low <= terms) * (terms < high) / (high - low) for low, high in edges])
+        bands = torch.stack(
+            [((low <= terms) & (terms < high)).float() / (high - low) for low, high in edges]
+        )
         self.register_buffer("cosines", cosines)
         self.register_buffer("bands", bands)
         self.register_buffer("floor", torch.ones(()))
@@ -65,7 +67,7 @@ class Compact(Network):
     def embed(self, prepared: Tensor) -> Tensor:
         return self.layers((self._compressed(prepared) - self.centre) / self.scale)
 
-    def learn(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
+    def fit(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
         """A fixed number of steps, with no use for the validation set."""
         inputs, labels = training.inputs.to(run.device), training.labels.to(run.device)
         # Most beam pairs see only noise, whose ups and downs a plain logarithm would magnify.
@@ -73,7 +75,7 @@ class Compact(Network):
         maps = self._compressed(inputs)
         self.centre.copy_(maps.mean(dim=0))
         self.scale.copy_(maps.sub_(self.centre).std(dim=(0, 2, 3))[:, None, None] + 1e-12)
-        draw = _Variations(maps.div_(self.scale), labels, training.mirrored)
+        draw = _Augmenter(maps.div_(self.scale), labels, training.mirrored)
 
         def loss_at(step: int) -> Tensor:
             varied, gestures = draw()
@@ -87,8 +89,8 @@ class Compact(Network):
         return torch.cat([prepared[:, :1], (prepared[:, 1:] / self.floor + 1).log()], dim=1)
 
 
-class _Variations:
-    """Batches of people who were never recorded, from the standardised maps of those who were."""
+class _Augmenter:
+    """Draws augmented batches of standardised maps: mixup within a class, mirroring and gain."""
 
     def __init__(self, maps: Tensor, labels: Tensor, mirrored: Tensor | None) -> None:
         self._maps, self._labels, self._mirrored = maps, labels, mirrored
@@ -98,14 +100,14 @@ class _Variations:
         rows = torch.randint(len(self._maps), (BATCH,), device=self._maps.device)
         labels, own = self._labels[rows], self._maps[rows]
         among = 1 + torch.randint_like(rows, 1 << 30) % self._counts[labels]
-        alike = self._maps[self._by_gesture[self._counts.cumsum(0)[labels] - among]]
-        # Towards or away from another who does the same, and at times with that one's flicker.
-        maps = own.lerp(alike, 0.6 * torch.randn_like(own[:, :1, :1, :1]))
-        maps[: BATCH // 3, 1:] = alike[: BATCH // 3, 1:]
+        partner = self._maps[self._by_gesture[self._counts.cumsum(0)[labels] - among]]
+        # Mixed with another example of the same gesture. A third also take its band powers.
+        maps = own.lerp(partner, 0.6 * torch.randn_like(own[:, :1, :1, :1]))
+        maps[: BATCH // 3, 1:] = partner[: BATCH // 3, 1:]
         if self._mirrored is not None:
             maps[::2] = maps[::2].flip(2, 3)
             labels[::2] = self._mirrored.to(labels.device)[labels[::2]]
-        # Some of anyone's shadow, and stronger or weaker glints.
+        # Add some of another example's mean map, and vary each map's gain.
         maps[:, 0] += 0.3 * torch.randn_like(maps[:, 0, :1, :1]) * maps[:, 0].roll(1, 0)
         maps *= (0.3 * torch.randn_like(maps[..., :1, :1])).exp()
         return maps.contiguous(memory_format=torch.channels_last), labels

@@ -66,13 +66,13 @@ def simulate(people: Sequence[int], sessions: int, count: int) -> Windows:
 
     A session depends on its person, number and gesture alone, and no seed changes it.
     """
-    _require_few(len(GESTURES) * len(people) * sessions * count)
+    _require_within_limit(len(GESTURES) * len(people) * sessions * count)
     testbed, stride = Testbed(), SESSION_SECONDS / count
     takes = list(itertools.product(range(len(GESTURES)), people, range(sessions)))
 
     def take(gesture: int, number: int, session: int) -> Iterator[np.ndarray]:
         random = np.random.default_rng([_STREAM, number, session, gesture])
-        person = Person.numbered(number).another_time(random)
+        person = Person.numbered(number).in_another_session(random)
         starts = np.arange(count) * stride + random.random(count) * (stride - WINDOW / SWEEP_RATE)
         time = (starts[:, None] + np.arange(WINDOW) / SWEEP_RATE).ravel()
         poses = perform(list(GESTURES)[gesture], time, person, int(random.integers(1 << 32)))
@@ -127,7 +127,7 @@ def _read_user(data: Path, names: Path) -> tuple[Tensor, np.ndarray]:
     return sweeps.detach(), labels.ravel().long().numpy()
 
 
-def _require_few(windows: int) -> None:
+def _require_within_limit(windows: int) -> None:
     if windows > MAX_WINDOWS:
         raise InputError(f"{windows:,} windows are past the limit of {MAX_WINDOWS:,}")
 
@@ -135,7 +135,7 @@ def _require_few(windows: int) -> None:
 def _gather(
     sweeps: Iterable[np.ndarray | Tensor], rows: np.ndarray, source: str, simulated: bool
 ) -> Windows:
-    _require_few(len(rows))
+    _require_within_limit(len(rows))
     gathered = torch.empty(len(rows), WINDOW, *BEAMS)
     for at, window in enumerate(sweeps):
         gathered[at] = torch.as_tensor(window)

@@ -41,8 +41,11 @@ class LiteCNN(Network):
     def embed(self, prepared: Tensor) -> Tensor:
         return self.layers((prepared - self.mean) / self.scale)
 
-    def learn(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
-        """30 epochs of Adam, from 1e-3 down to nothing. It keeps the epoch that validates best."""
+    def fit(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
+        """30 epochs of Adam, from 1e-3 down to zero. It keeps the epoch that validates best.
+
+        Unlike `Compact`, it trains without augmentation.
+        """
         sample = training.inputs[:: max(len(training.labels) // 512, 1)].to(run.device)
         self.mean.copy_(sample.mean(dim=(0, 1)))
         self.scale.copy_((sample - self.mean).std() + 1e-12)
@@ -58,14 +61,14 @@ class LiteCNN(Network):
             return cross_entropy(self.head(self.embed(inputs)), labels)
 
         optimizer = torch.optim.Adam(self.parameters(), 1e-3, fused=True)
-        run.fit(best, loss_at, optimizer, steps, _settling)
+        run.fit(best, loss_at, optimizer, steps, _late_linear_decay)
         best.consider(validation, steps)
         self.load_state_dict(best.kept.state_dict())
         self.eval()
         return int(best.step)
 
 
-def _settling(progress: float) -> float:
+def _late_linear_decay(progress: float) -> float:
     """At the paper's constant rate, validation on few windows is still unsteady after 30 epochs."""
     return min(1.0, 2 * (1 - progress))
 
@@ -83,7 +86,7 @@ class _Best(nn.Module):
         self.register_buffer("step", torch.tensor(0))
 
     def consider(self, validation: Examples, step: int) -> None:
-        logits = self.network.judge(validation.inputs)[0]
+        logits = self.network.predict(validation.inputs)[0]
         self.network.train()
         errors = (logits.argmax(dim=1) != validation.labels).sum()
         # The loss only breaks ties.

@@ -37,7 +37,7 @@ class Network(nn.Module):
     def embed(self, prepared: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def learn(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
+    def fit(self, training: Examples, validation: Examples, steps: int | None, run: Run) -> int:
         """Train by the network's own recipe. Returns the steps behind the weights that it keeps."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class Network(nn.Module):
         return self.head(self.embed(self.prepare(windows)))
 
     @torch.no_grad()
-    def judge(self, prepared: Tensor) -> tuple[Tensor, Tensor]:
+    def predict(self, prepared: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and the embeddings, on the CPU."""
         self.eval()
         device = next(self.parameters()).device

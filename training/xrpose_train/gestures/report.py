@@ -21,7 +21,7 @@ _HEADINGS = {
     "airtime": "Against the share of airtime spent on sensing",
 }
 _FIGURES = ("confusion", "tsne", "airtime")
-_MOST_POINTS = 1500
+_MAX_POINTS = 1500
 _SIMULATED = (
     "The sweeps are simulated, so the figures cannot be compared with the paper's 95.4% and 82.2%."
 )
@@ -36,9 +36,9 @@ def write_report(study: Study, folder: Path) -> None:
     drawn = _confusions(study), _embeddings(study), _airtime(study)
     figures = dict(zip(_FIGURES, drawn, strict=True))
     short = "The paper's sessions have 77 windows each; a run with fewer is a shortened one."
-    parts: list[str] = [
-        element("p", f"Data: {study.data.source}. {_SIMULATED * study.data.simulated} {short}")
-    ]
+    notes = [_SIMULATED, short] if study.data.simulated else [short]
+    introduction = " ".join([f"Data: {study.data.source}.", *notes, *study.caveats()])
+    parts: list[str] = [element("p", introduction)]
     for name, rows in study.tables().items():
         write_csv(folder / f"{name}.csv", rows)
         parts += [element("h2", _HEADINGS[name]), table(rows[1:], rows[0])]
@@ -63,7 +63,8 @@ def _confusions(study: Study) -> Figure:
             axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
             for row, column in zip(*np.nonzero(shares >= 0.5), strict=True):
                 share = shares[row, column]
-                style = {"ha": "center", "va": "center", "color": "kw"[int(share > 55)], "size": 8}
+                colour = "white" if share > 55 else "black"
+                style = {"ha": "center", "va": "center", "color": colour, "size": 8}
                 axes.text(column, row, f"{share:.0f}", **style)
             axes.set_xticks(range(len(names)), names, size=8)
             axes.set_yticks(range(len(names)), names, size=8)
@@ -82,7 +83,7 @@ def _embeddings(study: Study) -> Figure:
 
 
 def _scatter(study: Study, trial: Trial, axes: Axes) -> None:
-    rows = np.random.default_rng(0).permutation(len(study.data.users))[:_MOST_POINTS]
+    rows = np.random.default_rng(0).permutation(len(study.data.users))[:_MAX_POINTS]
     embeddings = study.results[trial]["embeddings"][rows].astype(np.float32)
     reducer = TSNE(perplexity=min(30, len(rows) / 4), init="random", random_state=0)
     (x, y), unseen = reducer.fit_transform(embeddings).T, trial.tested(study.data)[rows]

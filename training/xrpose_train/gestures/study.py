@@ -12,8 +12,12 @@ from xrpose_train.gestures.data import Windows
 from xrpose_train.gestures.trials import Trial
 from xrpose_train.loop import Run
 
-# Sensing gets one sweep's time in so many, and data the rest.
+# Sensing gets one of this many sweep periods, and data the rest.
 AIRTIME = (1, 2, 4, 10, 20)
+
+_UNEQUAL_TRAINING = (
+    "Only compact trains with augmentation, so the comparison is of recipes, not of networks alone."
+)
 
 Rows = list[list[str]]
 
@@ -57,6 +61,11 @@ class Study:
         """In per cent."""
         counts = self.confusion(trial)
         return float(100 * counts.trace() / counts.sum())
+
+    def caveats(self) -> list[str]:
+        """What a reader of the tables must know."""
+        compared = len({arm.network for arm in self.arms}) > 1
+        return [_UNEQUAL_TRAINING] if compared else []
 
     def tables(self) -> dict[str, Rows]:
         """Accuracy in per cent, each with a header. ± is the standard deviation over users."""

@@ -45,17 +45,19 @@ class Trial:
         return data.last_session if self.unseen is None else data.users == self.unseen
 
     def build(self) -> Network:
-        return NETWORKS[self.network](WINDOW - (self.input == "difference"))
+        return NETWORKS[self.network](WINDOW - 1 if self.input == "difference" else WINDOW)
 
-    def fed(self, sweeps: Tensor) -> Tensor:
-        """What the network is given of these windows."""
+    def network_input(self, sweeps: Tensor) -> Tensor:
+        """The windows with skipped sweeps repeated, and as differences if the trial uses them."""
         held = sweeps[:, torch.arange(WINDOW) // self.every * self.every]
         return frame_difference(held) if self.input == "difference" else held
 
     def train(self, data: Windows, run: Run) -> tuple[Network, dict[str, np.ndarray]]:
         """The network, and for all of `data` what it `predicted`, with the `embeddings`."""
         network = run.build(self.build)
-        inputs = torch.cat([network.prepare(self.fed(part)) for part in data.sweeps.split(64)])
+        inputs = torch.cat(
+            [network.prepare(self.network_input(part)) for part in data.sweeps.split(64)]
+        )
         known, labels = data.users != self.unseen, torch.tensor(data.gestures)
         training, validation = known & ~data.last_session, known & data.last_session
         if self.unseen is None:  # The last session is the test, so the one before validates.
@@ -64,8 +66,8 @@ class Trial:
         if training.sum() < 2 or not validation.any():
             raise InputError("too few windows: it needs three sessions, and a study two users")
         examples = (Examples(inputs[x], labels[x], data.mirrored) for x in (training, validation))
-        steps = network.learn(next(examples), next(examples), self.steps, run)
-        logits, embeddings = network.judge(inputs)
+        steps = network.fit(next(examples), next(examples), self.steps, run)
+        logits, embeddings = network.predict(inputs)
         results = logits.argmax(dim=1).numpy(), embeddings.half().numpy(), np.array(steps)
         return network, dict(zip(_RESULTS, results, strict=True))
 

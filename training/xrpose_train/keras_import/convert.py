@@ -11,7 +11,6 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from xrpose import InputError, ResourceGrid
 from xrpose.errors import one_line
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 from xrpose_train.export import example_slots
 from xrpose_train.keras_import.sources import Network, open_network
 from xrpose_train.onnx_file import save_checked
@@ -33,22 +32,21 @@ def convert(
     """Write the receiver in `source` to `path`. Returns how many antennas it takes."""
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
     tf.get_logger().setLevel(logging.ERROR)
-    network, turn = open_network(source), _pilot_turn(grid, pilot_values)
-    slots, antennas = _received_input(network, source)
+    slot_shape = grid.numerology.slot_shape
+    network, rotation = open_network(source, slot_shape), _pilot_rotation(grid, pilot_values)
+    slots, antennas = _received_input(network, source, slot_shape)
 
     @tf.function(autograph=False)
     def receive(y: tf.Tensor, noise_var: tf.Tensor) -> tf.Tensor:
         re, im = tf.unstack(y, axis=-1)
-        parts = re * turn.real - im * turn.imag, re * turn.imag + im * turn.real
+        parts = re * rotation.real - im * rotation.imag, re * rotation.imag + im * rotation.real
         y = tf.complex(*parts) if slots.dtype.is_complex else tf.stack(parts, -1)
         tensors = [
             tf.reshape(y if spec is slots else noise_var, [-1, *spec.shape[1:]][: spec.shape.rank])
             for spec in network.inputs
         ]
         [llr] = tf.nest.flatten(network.call(tensors))
-        return tf.reshape(
-            llr, [tf.shape(re)[0], *DEFAULT_NUMEROLOGY.slot_shape, grid.bits_per_symbol], name="llr"
-        )
+        return tf.reshape(llr, [tf.shape(re)[0], *slot_shape, grid.bits_per_symbol], name="llr")
 
     one_at_a_time = any(spec.shape.rank == 0 or spec.shape[0] for spec in network.inputs)
     rows = 1 if one_at_a_time else None
@@ -70,26 +68,24 @@ def convert(
     return antennas
 
 
-def _received_input(network: Network, source: Path) -> tuple[tf.TensorSpec, int]:
+def _received_input(
+    network: Network, source: Path, slot_shape: tuple[int, int]
+) -> tuple[tf.TensorSpec, int]:
     """The input that takes slots, and its number of antennas. Any other takes the noise power."""
     for spec in network.inputs:
         shape = tuple(spec.shape or ())
-        grid = (
-            DEFAULT_NUMEROLOGY.slot_shape
-            if spec.dtype.is_complex
-            else (*DEFAULT_NUMEROLOGY.slot_shape, 2)
-        )
-        fits = shape[-len(grid) :] == grid and None not in shape[1:] and shape[0] in (None, 1)
+        tail = slot_shape if spec.dtype.is_complex else (*slot_shape, 2)
+        fits = shape[-len(tail) :] == tail and None not in shape[1:] and shape[0] in (None, 1)
         if fits and len(network.inputs) <= 2:
-            return spec, int(np.prod(shape[1 : -len(grid)]))
+            return spec, int(np.prod(shape[1 : -len(tail)]))
     found = ", ".join(f"{spec.dtype.name} {spec.shape}" for spec in network.inputs)
     raise InputError(
-        f"{source}: must take complex y [None, antennas, 14, 128], or its real pairs, "
-        f"and perhaps the noise power, but takes {found}"
+        f"{source}: must take complex y [None, antennas, {slot_shape[0]}, {slot_shape[1]}], "
+        f"or its real pairs, and perhaps the noise power, but takes {found}"
     )
 
 
-def _pilot_turn(grid: ResourceGrid, pilot_values: Path | None) -> np.ndarray:
+def _pilot_rotation(grid: ResourceGrid, pilot_values: Path | None) -> np.ndarray:
     """The factors [14, 128] that make our received pilots look like those it was trained on."""
     is_pilot = grid.pilot_values != 0
     if pilot_values:
@@ -102,9 +98,9 @@ def _pilot_turn(grid: ResourceGrid, pilot_values: Path | None) -> np.ndarray:
     else:  # What Sionna's KroneckerPilotPattern draws from its fixed seed.
         bits = tf.random.Generator.from_seed(0).uniform([is_pilot.sum(), 2], 0, 2, tf.int32)
         theirs = ResourceGrid().constellation.map(bits.numpy())
-    turn = np.ones(DEFAULT_NUMEROLOGY.slot_shape, np.complex64)
-    turn[is_pilot] = theirs / grid.pilot_values[is_pilot]
-    return turn
+    rotation = np.ones(grid.numerology.slot_shape, np.complex64)
+    rotation[is_pilot] = theirs / grid.pilot_values[is_pilot]
+    return rotation
 
 
 def _split_complex(graph: tf.compat.v1.GraphDef) -> None:

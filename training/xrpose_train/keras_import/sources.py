@@ -13,7 +13,6 @@ from tensorflow.python.framework import op_def_registry
 
 from xrpose.errors import InputError, one_line
 from xrpose.formats.pickles import read_pickle
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 _SAVING = {"SaveV2", "MergeV2Checkpoints"}
 _HARMLESS = {
@@ -30,13 +29,15 @@ class Network:
     call: Callable[[list[tf.Tensor]], object]
 
 
-def open_network(path: Path) -> Network:
+def open_network(path: Path, slot_shape: tuple[int, int]) -> Network:
     path.stat()
     if path.suffix.lower() in (".h5", ".hdf5"):
         raise InputError(f"{path}: loading HDF5 models can run code; export it as a SavedModel")
     if path.is_dir():
         return _saved_model(path)
-    model = _keras_file(path) if path.suffix.lower() == ".keras" else _tutorial_resnet(path)
+    model = (
+        _keras_file(path) if path.suffix.lower() == ".keras" else _tutorial_resnet(path, slot_shape)
+    )
     inputs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in model.inputs]
     return Network(inputs, lambda tensors: model(tensors if len(tensors) > 1 else tensors[0]))
 
@@ -85,26 +86,24 @@ def _require_arithmetic(saved: SavedModel) -> None:
                 raise ValueError(f"its {node.op} operation does more than arithmetic")
 
 
-def _tutorial_resnet(path: Path) -> keras.Model:
+def _tutorial_resnet(path: Path, slot_shape: tuple[int, int]) -> keras.Model:
     """The network of Sionna's neural receiver tutorial, and of the paper, from `get_weights()`."""
     weights = read_pickle(path)
     try:
         first, last = weights[0].shape, weights[-2].shape
-        y = keras.Input(((first[2] - 1) // 2, *DEFAULT_NUMEROLOGY.slot_shape, 2))
+        y = keras.Input(((first[2] - 1) // 2, *slot_shape, 2))
         noise_var = keras.Input(())
         parts = keras.ops.transpose(y, (0, 2, 3, 4, 1))
-        parts = keras.layers.Reshape((*DEFAULT_NUMEROLOGY.slot_shape, first[2] - 1))(parts)
+        parts = keras.layers.Reshape((*slot_shape, first[2] - 1))(parts)
         level = keras.layers.Reshape((1, 1, 1))(keras.ops.log10(noise_var))
-        x = keras.layers.Concatenate()(
-            [parts, keras.ops.tile(level, (1, *DEFAULT_NUMEROLOGY.slot_shape, 1))]
-        )
+        x = keras.layers.Concatenate()([parts, keras.ops.tile(level, (1, *slot_shape, 1))])
         x = keras.layers.Conv2D(first[3], first[:2], padding="same")(x)
         for _ in range((len(weights) - 4) // 8):
-            change = x
+            residual = x
             for _ in range(2):
-                change = keras.ops.relu(keras.layers.LayerNormalization((1, 2, 3))(change))
-                change = keras.layers.Conv2D(first[3], first[:2], padding="same")(change)
-            x = x + change
+                residual = keras.ops.relu(keras.layers.LayerNormalization((1, 2, 3))(residual))
+                residual = keras.layers.Conv2D(first[3], first[:2], padding="same")(residual)
+            x = x + residual
         model = keras.Model(
             [y, noise_var], keras.layers.Conv2D(last[3], last[:2], padding="same")(x)
         )
@@ -113,7 +112,7 @@ def _tutorial_resnet(path: Path) -> keras.Model:
         model.set_weights([np.reshape(values, slot.shape) for values, slot in pairs])
     except (TypeError, ValueError, LookupError, AttributeError):
         raise InputError(
-            f"{path}: not the weights of Sionna's tutorial ResNet on a 14 x 128 grid; "
-            "export the model as a SavedModel"
+            f"{path}: not the weights of Sionna's tutorial ResNet on a "
+            f"{slot_shape[0]} x {slot_shape[1]} grid; export the model as a SavedModel"
         ) from None
     return model

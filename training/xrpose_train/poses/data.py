@@ -24,7 +24,7 @@ _MIRROR_JOINT = [
     for name in JOINTS
 ]
 _COLLARS = [JOINT["left_collar"], JOINT["right_collar"]]
-_BALLS = [JOINT[name] for name in JOINTS if name.endswith(("hip", "shoulder"))]
+_BALL_JOINTS = [JOINT[name] for name in JOINTS if name.endswith(("hip", "shoulder"))]
 _LIMBS = [JOINT[name] for name in JOINTS if name.endswith(("hip", "knee", "elbow", "wrist"))]
 _PIECE_FRAMES = 30
 
@@ -102,8 +102,8 @@ def exaggerated(poses: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     turns = poses[:, :72].reshape(-1, 24, 3).copy()
     turns[:, _LIMBS] *= rng.uniform(0.7, 1.45, (len(_LIMBS), 1))
     local = skeleton.to_matrices(turns)
-    local[:, _BALLS] = (
-        skeleton.to_matrices(rng.normal(0, 0.25, (len(_BALLS), 3))) @ local[:, _BALLS]
+    local[:, _BALL_JOINTS] = (
+        skeleton.to_matrices(rng.normal(0, 0.25, (len(_BALL_JOINTS), 3))) @ local[:, _BALL_JOINTS]
     )
     return np.hstack([skeleton.to_axis_angles(local).reshape(-1, 72), poses[:, 72:]])
 
@@ -113,14 +113,14 @@ def _variants(clip: Clip, rng: np.random.Generator) -> Iterator[Clip]:
     tempo = FRAME_RATE * rng.uniform(0.75, 1.3)
     poses = np.vstack(list(resample([mirrored(clip.poses)], tempo)))
     yield Clip(virtual_imus(poses), poses)
-    yield _unrooted(clip.poses[::-1])
+    yield _without_translation(clip.poses[::-1])
     for piece in np.array_split(poses, max(len(poses) // (2 * WINDOW), 1)):
-        yield _unrooted(exaggerated(piece, rng))
+        yield _without_translation(exaggerated(piece, rng))
 
 
-def _unrooted(poses: np.ndarray) -> Clip:
-    """For motion whose feet do not walk as real ones do, and so must not teach the root."""
-    return Clip(virtual_imus(poses), poses * (np.arange(75) < 72))
+def _without_translation(poses: np.ndarray) -> Clip:
+    """For motion with unrealistic footsteps, which must not be a target for the root."""
+    return Clip(virtual_imus(poses), np.pad(poses[:, :72], ((0, 0), (0, 3))))
 
 
 def training_windows(clips: Iterable[Clip], seed: int) -> Examples:
@@ -146,12 +146,14 @@ def training_windows(clips: Iterable[Clip], seed: int) -> Examples:
 def _root_cues(rotations: np.ndarray, translation: np.ndarray) -> np.ndarray:
     """What `RootTracker` should be told, [n, 8]; NaN for a clip that does not track its root."""
 
-    def speed(places: np.ndarray) -> np.ndarray:
-        return uniform_filter1d(np.gradient(places, axis=0), 5, axis=0) * FRAME_RATE
+    def velocity(positions: np.ndarray) -> np.ndarray:
+        return uniform_filter1d(np.gradient(positions, axis=0), 5, axis=0) * FRAME_RATE
 
     feet = skeleton.joint_positions(rotations)[:, FEET] + translation[:, None]
     height = mannequin.lowest(rotations) + translation[:, 1]
     # Against the floor of the last and next moments, so that stairs do not count as flight.
     floor = grey_opening(height, FRAME_RATE)
-    cues = np.c_[speed(translation), np.linalg.norm(speed(feet), axis=2) < 0.3, height - floor]
-    return (cues if translation.any() else cues * np.nan).astype(np.float32)
+    cues = np.c_[
+        velocity(translation), np.linalg.norm(velocity(feet), axis=2) < 0.3, height - floor
+    ]
+    return (cues if translation.any() else np.full_like(cues, np.nan)).astype(np.float32)

@@ -12,7 +12,7 @@ from torch.nn.functional import mse_loss
 from xrpose.channel.bank import ChannelBank
 from xrpose.errors import InputError
 from xrpose.phy.grid import ResourceGrid
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
+from xrpose.phy.numerology import Numerology
 from xrpose_train.loop import Run, load_weights, warm_cosine
 from xrpose_train.receivers.fast import FastReceiver
 from xrpose_train.receivers.resnet import FILTERS, ResNet, Separable
@@ -71,11 +71,12 @@ def train_resnet_paper(task: Task, run: Run) -> nn.Module:
 def train_resnet_short(task: Task, run: Run) -> nn.Module:
     """The same network in half an hour of one core.
 
-    It trains with separable convolutions, SOAP and soft labels, on strips of hard slots, and at
-    first is also told to show the channel halfway through.
+    It trains with separable convolutions, SOAP and soft labels, on strips of hard slots. At first
+    an auxiliary loss also asks the middle layer to estimate the channel.
     """
+    whole = task.grid.numerology.subcarriers
     return _train_on_strips(
-        task, run, widths=(16,) * 7 + (32, 32, DEFAULT_NUMEROLOGY.subcarriers), rate=6e-3, hints=0.5
+        task, run, widths=(16,) * 7 + (32, 32, whole), rate=6e-3, auxiliary_share=0.5
     )
 
 
@@ -83,15 +84,14 @@ def train_resnet_polish(task: Task, run: Run) -> nn.Module:
     """A second half hour, from the short recipe's checkpoint, on wider strips and whole slots."""
     if not task.start:
         raise InputError("the polish recipe needs --start, the short recipe's checkpoint")
-    return _train_on_strips(
-        task, run, widths=(24, 24, DEFAULT_NUMEROLOGY.subcarriers), rate=2.5e-3, hints=0
-    )
+    whole = task.grid.numerology.subcarriers
+    return _train_on_strips(task, run, widths=(24, 24, whole), rate=2.5e-3, auxiliary_share=0)
 
 
 def _train_on_strips(
-    task: Task, run: Run, widths: Sequence[int], rate: float, hints: float
+    task: Task, run: Run, widths: Sequence[int], rate: float, auxiliary_share: float
 ) -> nn.Module:
-    """`widths` each last an equal share of the run, and the channel task lasts `hints` of it."""
+    """`widths` each last an equal share of the run, and the auxiliary loss `auxiliary_share`."""
     grid, antennas = task.grid, task.bank.antennas
     slots = SteeredSlots(grid, task.bank, run.device)
     both = run.build(lambda: _resnet_and_probe(grid, antennas, task.dilation))
@@ -103,26 +103,26 @@ def _train_on_strips(
     def loss_at(step: int) -> Tensor:
         progress = step / task.steps
         width = widths[int(progress * len(widths))]
-        batch = slots.draw(
-            task.batch if width < DEFAULT_NUMEROLOGY.subcarriers else max(task.batch // 4, 1)
-        )
+        is_strip = width < grid.numerology.subcarriers
+        batch = slots.draw(task.batch if is_strip else max(task.batch // 4, 1))
         ideal = batch.ideal_llr(grid)
-        columns = _strips(ideal, width)
+        columns = _strips(ideal, width, grid.numerology)
 
         def cut(values: Tensor) -> Tensor:
             return values.take_along_dim(columns[:, None, None], 3)
 
-        together = 4 if width < DEFAULT_NUMEROLOGY.subcarriers and len(columns) % 4 == 0 else 1
-        llr, halfway = model.decode(cut(model.features(batch.y, batch.noise_var)), together)
+        group_size = 4 if is_strip and len(columns) % 4 == 0 else 1
+        llr, halfway = model.decode(cut(model.features(batch.y, batch.noise_var)), group_size)
         ideal = cut(ideal.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         data = cut(is_data[None, None])[:, 0]
         loss = cross_entropy(llr[data], ideal[data].sigmoid())
-        if progress < hints:
-            h, hint = cut(batch.h), 1 - progress / hints
-            loss = loss + hint**3 * mse_loss(probe(halfway), torch.cat([h.real, h.imag], 1))
+        if progress < auxiliary_share:
+            h, weight = cut(batch.h), 1 - progress / auxiliary_share
+            loss = loss + weight**3 * mse_loss(probe(halfway), torch.cat([h.real, h.imag], 1))
         return loss
 
-    matrices, vectors = ([p for p in both.parameters() if (p.ndim > 1) == kind] for kind in (1, 0))
+    matrices = [p for p in both.parameters() if p.ndim > 1]
+    vectors = [p for p in both.parameters() if p.ndim <= 1]
     optimizer = Soap([{"params": matrices}, {"params": vectors, "lr": rate / 0.6}], rate, 0.02)
     run.fit(both, loss_at, optimizer, task.steps, warm_cosine, 1.0)
     model.merge()
@@ -148,10 +148,10 @@ def _resnet_and_probe(grid: ResourceGrid, antennas: int, dilation: int) -> nn.Mo
     return nn.ModuleList([model, nn.Conv2d(FILTERS, 2 * antennas, 1)])
 
 
-def _strips(ideal_llr: Tensor, width: int) -> Tensor:
+def _strips(ideal_llr: Tensor, width: int, numerology: Numerology) -> Tensor:
     """The subcarriers [n, width] of a strip of each slot, mostly around where errors fall."""
-    used = torch.as_tensor(DEFAULT_NUMEROLOGY.used_subcarriers, device=ideal_llr.device)
+    used = torch.as_tensor(numerology.used_subcarriers, device=ideal_llr.device)
     errors = (-ideal_llr[:, :, used].abs()).sigmoid().mean((1, 3)) + 1e-9
     centres = used[torch.multinomial(errors + 0.5 * errors.mean(1, keepdim=True), 1)]
-    starts = (centres - width // 2).clamp(0, DEFAULT_NUMEROLOGY.subcarriers - width)
+    starts = (centres - width // 2).clamp(0, numerology.subcarriers - width)
     return starts + torch.arange(width, device=used.device)

@@ -5,7 +5,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from xrpose.phy.grid import ResourceGrid
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 FILTERS = 128
 BLOCKS = 4
@@ -16,7 +15,7 @@ def dense(inputs: int, outputs: int, dilation: int = 1) -> nn.Conv2d:
 
 
 class Separable(nn.Module):
-    """A 3 x 3 convolution as a filter for each channel, then a mix: a sixth of the work."""
+    """A depthwise separable 3 x 3 convolution, which takes a sixth of the work."""
 
     def __init__(self, inputs: int, outputs: int, dilation: int = 1) -> None:
         super().__init__()
@@ -46,35 +45,34 @@ class Norm(nn.Module):
     Gain and offset are per symbol and channel, which is how the network knows where pilots are.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, symbols: int) -> None:
         super().__init__()
-        self.gain = nn.Parameter(torch.ones(DEFAULT_NUMEROLOGY.symbols * FILTERS))
-        self.offset = nn.Parameter(torch.zeros(DEFAULT_NUMEROLOGY.symbols * FILTERS))
+        self.gain = nn.Parameter(torch.ones(symbols * FILTERS))
+        self.offset = nn.Parameter(torch.zeros(symbols * FILTERS))
 
-    def forward(self, x: Tensor, together: int) -> Tensor:
+    def forward(self, x: Tensor, group_size: int) -> Tensor:
         # Both forms are the same sum; each is the layout that its runtime need not transpose.
         x = x.permute(0, 2, 3, 1) if self.training else x
-        gain, offset = (
-            p.reshape(DEFAULT_NUMEROLOGY.symbols, 1, FILTERS) for p in (self.gain, self.offset)
-        )
+        gain, offset = (p.reshape(-1, 1, FILTERS) for p in (self.gain, self.offset))
         if not self.training:
             gain, offset = gain.permute(2, 0, 1), offset.permute(2, 0, 1)
-        whole = x.reshape(-1, 1, together * x.shape[1] * x.shape[2] * x.shape[3])
+        whole = x.reshape(-1, 1, group_size * x.shape[1] * x.shape[2] * x.shape[3])
         x = functional.group_norm(whole, 1).reshape(x.shape)
         x = torch.addcmul(offset, x, gain).relu_()
         return x.permute(0, 3, 1, 2) if self.training else x
 
 
 class Block(nn.Module):
-    def __init__(self, first: nn.Module, second: nn.Module) -> None:
+    def __init__(self, first: nn.Module, second: nn.Module, symbols: int) -> None:
         super().__init__()
-        self.norms, self.convs = nn.ModuleList([Norm(), Norm()]), nn.ModuleList([first, second])
+        self.norms = nn.ModuleList([Norm(symbols), Norm(symbols)])
+        self.convs = nn.ModuleList([first, second])
 
-    def forward(self, x: Tensor, together: int) -> Tensor:
-        change = x
+    def forward(self, x: Tensor, group_size: int) -> Tensor:
+        residual = x
         for norm, conv in zip(self.norms, self.convs, strict=True):
-            change = conv(norm(change, together))
-        return x + change
+            residual = conv(norm(residual, group_size))
+        return x + residual
 
 
 class ResNet(nn.Module):
@@ -86,7 +84,7 @@ class ResNet(nn.Module):
             sees 10 symbols either way, so 1P's last symbol cannot see the pilots.
     """
 
-    unpilot: Tensor
+    derotation: Tensor
 
     def __init__(
         self, grid: ResourceGrid, antennas: int = 16, separable: bool = False, dilation: int = 1
@@ -95,12 +93,15 @@ class ResNet(nn.Module):
         conv = Separable if separable else dense
         self.first = conv(2 * antennas + 1, FILTERS)
         self.blocks = nn.ModuleList(
-            Block(conv(FILTERS, FILTERS, dilation), conv(FILTERS, FILTERS)) for _ in range(BLOCKS)
+            Block(conv(FILTERS, FILTERS, dilation), conv(FILTERS, FILTERS), grid.numerology.symbols)
+            for _ in range(BLOCKS)
         )
         self.last = conv(FILTERS, grid.bits_per_symbol)
         pilots = torch.tensor(grid.pilot_values)
-        unpilot = torch.where(pilots == 0, 1, pilots.conj())
-        self.register_buffer("unpilot", torch.stack([unpilot.real, unpilot.imag]), persistent=False)
+        derotation = torch.where(pilots == 0, 1, pilots.conj())
+        self.register_buffer(
+            "derotation", torch.stack([derotation.real, derotation.imag]), persistent=False
+        )
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
         return self.decode(self.features(y, noise_var))[0]
@@ -111,17 +112,17 @@ class ResNet(nn.Module):
         The pilots' known phases are taken out, which is the same as sending equal pilots, and
         makes every subcarrier alike to a convolution.
         """
-        (re, im), (cos, sin) = y.unbind(-1), self.unpilot
+        (re, im), (cos, sin) = y.unbind(-1), self.derotation
         level = noise_var.clamp(min=1e-3).log10()[:, None, None, None].expand_as(re[:, :1])
         return torch.cat([re * cos - im * sin, re * sin + im * cos, level], 1)
 
-    def decode(self, features: Tensor, together: int = 1) -> tuple[Tensor, Tensor]:
-        """LLRs, and the activations halfway. Each `together` rows are normalized as one slot."""
+    def decode(self, features: Tensor, group_size: int = 1) -> tuple[Tensor, Tensor]:
+        """LLRs, and the activations halfway. `group_size` rows share a normalization."""
         if self.training:
             features = features.contiguous(memory_format=torch.channels_last)
         states = [self.first(features)]
         for block in self.blocks:
-            states.append(block(states[-1], together))
+            states.append(block(states[-1], group_size))
         return self.last(states[-1]).permute(0, 2, 3, 1), states[BLOCKS // 2]
 
     def merge(self) -> None:

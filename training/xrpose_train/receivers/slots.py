@@ -10,14 +10,13 @@ from xrpose.channel.bank import ChannelBank
 from xrpose.channel.frequency_domain import frequency_response
 from xrpose.phy.classical import known_channel_llr
 from xrpose.phy.grid import ResourceGrid
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 PAPER_EBNO_DB = (-5.0, 16.0)
 
 
 @dataclass
 class Batch:
-    """Slots as a receiver gets them, with what it should answer."""
+    """Slots as a receiver gets them, with the training targets."""
 
     y: Tensor  # float32 [n, antennas, 14, 128, 2]
     noise_var: Tensor  # [n]
@@ -65,7 +64,7 @@ class Slots:
 
 
 class HardSlots(Slots):
-    """Slots that teach more: most of the paper's decode without error and give no gradient.
+    """Slots with more errors, since most of the paper's decode cleanly and give no gradient.
 
     Channels with deep fades come more often, each path gets a new phase as if the user had moved a
     few wavelengths, and the noise is mostly set so that errors occur in the fades.
@@ -76,7 +75,10 @@ class HardSlots(Slots):
     def __init__(self, grid: ResourceGrid, bank: ChannelBank, device: str = "cpu") -> None:
         super().__init__(grid, bank, device)
         parts = zip(*(x.split(64) for x in (self.gain, self.delay, self.doppler)), strict=True)
-        fades = torch.cat([_fade(frequency_response(*part)) for part in parts]) / bank.antennas
+        fades = (
+            torch.cat([self.fade_level(frequency_response(*part)) for part in parts])
+            / bank.antennas
+        )
         self.weights = 1 / (fades + 0.03)
 
     def paths(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,8 +97,14 @@ class HardSlots(Slots):
         scale = self.grid.bits_per_symbol / 2 / density * antennas / 16
         most, least = (self.grid.noise_var(ebno) * scale for ebno in self.ebno_db)
         anywhere = least * (most / least) ** self.uniform(0, 1, count)
-        in_fades = _fade(h) / density * 10 ** (self.uniform(-8, 4, count) / 10)
+        in_fades = self.fade_level(h) / density * 10 ** (self.uniform(-8, 4, count) / 10)
         return torch.where(self.uniform(0, 1, count) < 0.75, in_fades.clamp(least, most), anywhere)
+
+    def fade_level(self, h: Tensor) -> Tensor:
+        """The power [n], over all antennas, that 2% of a slot's elements fall below."""
+        used = torch.as_tensor(self.grid.numerology.used_subcarriers, device=h.device)
+        sample = h[:, :, 1::4][..., used]
+        return (sample.real**2 + sample.imag**2).sum(1).flatten(1).quantile(0.02, dim=1)
 
 
 class SteeredSlots(HardSlots):
@@ -109,9 +117,9 @@ class SteeredSlots(HardSlots):
         gain, delay, doppler = super().paths(count)
         antenna = torch.arange(gain.shape[1], device=self.device)
         ramp, between_halves = self.uniform(0, 1, 2, count, 1)
-        turns = ramp * antenna + between_halves * (2 * antenna >= len(antenna))
+        turns = ramp * antenna + torch.where(2 * antenna >= len(antenna), between_halves, 0)
         steered = self.uniform(0, 1, count, 1) < 0.12
-        return gain * phasor(turns * steered)[..., None], delay, doppler
+        return gain * phasor(torch.where(steered, turns, 0))[..., None], delay, doppler
 
 
 class VariedSlots(HardSlots):
@@ -125,7 +133,7 @@ class VariedSlots(HardSlots):
         paths = gain.shape[2]
 
         def sometimes(change: Tensor, share: float) -> Tensor:
-            return change * (self.uniform(0, 1, count, 1) < share)
+            return torch.where(self.uniform(0, 1, count, 1) < share, change, 0)
 
         # Flatter power profiles, longer echoes and other headings stand in for other sites.
         flattening = sometimes(self.uniform(0, 0.5, count, 1), 0.4)
@@ -145,11 +153,3 @@ class VariedSlots(HardSlots):
         chosen = torch.randperm(gain.shape[1], device=self.device)[:antennas]
         h: Tensor = frequency_response(gain[:, chosen], delay, doppler)
         return h
-
-
-def _fade(h: Tensor) -> Tensor:
-    """The power [n], over all antennas, that 2% of a slot's elements fall below."""
-    sample = h[:, :, 1::4][
-        ..., torch.as_tensor(DEFAULT_NUMEROLOGY.used_subcarriers, device=h.device)
-    ]
-    return (sample.real**2 + sample.imag**2).sum(1).flatten(1).quantile(0.02, dim=1)

@@ -1,4 +1,4 @@
-"""`xrpose doctor`: what is wrong with an install, and the mend."""
+"""`xrpose doctor`: checks an install, and suggests a fix for each problem."""
 
 import importlib
 import shutil
@@ -16,11 +16,11 @@ from xrpose.errors import one_line
 
 
 class Check(NamedTuple):
-    """`run` says what it found, or raises."""
+    """`run` returns what it found, or raises an error. `fix` is then shown to the user."""
 
     name: str
     run: Callable[[], object]
-    mend: str
+    fix: str
     needed: bool = True
 
 
@@ -107,5 +107,5 @@ def main(options: Namespace) -> int:
         except Exception as error:
             broken |= check.needed
             verdict = "BROKEN" if check.needed else "missing"
-            print(f"{verdict:<9}{check.name}: {one_line(error)}\n{'':9}Mend: {check.mend}")
+            print(f"{verdict:<9}{check.name}: {one_line(error)}\n{'':9}Fix: {check.fix}")
     return int(broken)

@@ -17,11 +17,11 @@ def main(options: Namespace) -> None:
     out = ResultFile(options.out, [options.recording, options.model])
     reader = GraspReader(options.model, options.rate)
     recording = read_emg(options.recording, options.select, reader.columns)
-    ends, found, measured = reader.read(recording.samples)
+    ends, probabilities, measured = reader.read(recording.samples)
     if not len(ends):
         raise InputError(f"{options.recording}: is shorter than one window, {WINDOW_SECONDS} s")
     times = ends - reader.setup.length / reader.rate / 2
-    labels = np.where(measured, np.array(reader.labels, object)[found.argmax(axis=1)], "")
+    labels = np.where(measured, np.array(reader.labels, object)[probabilities.argmax(axis=1)], "")
     with out.writing() as path:
         write_csv(path, [("time", "label"), *zip(times.round(4).tolist(), labels, strict=True)])
     print(f"{len(labels)} labels in {options.out}")

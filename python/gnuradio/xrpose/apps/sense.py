@@ -74,13 +74,17 @@ class Sensing(ReportingFlowgraph):
         inputs = [options.input, options.imu, options.left, options.right]
         super().__init__(options, other_files=["states.csv"], inputs=inputs)
         self.live = bool(options.view or options.vmc or is_live(options.imu))
-        self.fusion = xrpose.avatar_fusion(**({} if self.live else {"patience": math.inf}))
+        self.fusion = (
+            xrpose.avatar_fusion() if self.live else xrpose.avatar_fusion(patience=math.inf)
+        )
         arms = {side: path for side in _HANDS if (path := getattr(options, side))}
         real = [path for path in (options.imu, *arms.values()) if path and path != SIMULATED]
         self.input = options.input or (None if real else ALL_GESTURES)
         self.subject = self.input or real[0]
         # Recordings of different lengths would drift apart, so only a lone one may repeat.
-        self._repeat = bool(options.duration) and len(real) + bool(self.input) == 1
+        self._repeat = (
+            bool(options.duration) and len([*real, self.input] if self.input else real) == 1
+        )
         self._recordings: list[_Recording] = []
         self.source: Any = None
         self.suit: Any = None
@@ -164,7 +168,7 @@ class Sensing(ReportingFlowgraph):
         )
         if source.seconds < WINDOW / SWEEP_RATE:
             raise InputError(f"{self.input}: is shorter than one window of {WINDOW} sweeps")
-        # Windows that were recorded apart are read apart.
+        # A file of separate windows must not be read across their boundaries.
         hop = WINDOW if source.run_length == WINDOW else HOP
         self.recognizer = xrpose.gesture_recognizer(options.gesture_model, hop)
         self.connect(source, self.recognizer, (self.fusion, 1))
@@ -238,12 +242,12 @@ class Sensing(ReportingFlowgraph):
             if abs(seconds - length) < 1 / FRAME_RATE:
                 continue
             if seconds > length:
-                fate = "--duration cuts it"
+                outcome = "--duration cuts it"
             elif self._repeat:
-                fate = "--duration repeats it"
+                outcome = "--duration repeats it"
             else:
-                fate = "measures nothing after that"
-            self._notes.append(f"{name} lasts {seconds:.1f} s, and {fate}.")
+                outcome = "measures nothing after that"
+            self._notes.append(f"{name} lasts {seconds:.1f} s, and {outcome}.")
 
 
 def main(options: Namespace) -> int:

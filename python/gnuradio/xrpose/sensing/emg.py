@@ -15,7 +15,7 @@ from xrpose.sensing.emg import simulated
 from xrpose.sensing.emg.filters import BandPass, require_rate
 from xrpose.sensing.emg.grasp import SIMULATED, GraspReader
 
-_MOST_SAMPLES = 2048
+_MAX_SAMPLES = 2048
 
 
 class emg_source(Player):
@@ -49,15 +49,15 @@ class emg_source(Player):
         if recording == SIMULATED:
             require_one_of("the simulated arm's rate", rate, (simulated.RATE,))
             chunks = (samples for samples, _ in simulated.simulated_arm(seed))
-            found, self.seconds = simulated.CHANNELS, 0.0
+            channel_count, self.seconds = simulated.CHANNELS, 0.0
         else:
             samples = read_emg(recording, select, columns).samples.astype(np.float32)
             chunks = (samples for _ in (itertools.count() if repeat else range(1)))
-            found, self.seconds = samples.shape[1], len(samples) / rate
-        if channels not in (0, found):
-            raise InputError(f"{recording}: has {found} channels, not {channels}")
-        super().__init__(ports.emg(found), chunks, rate, realtime, seconds)
-        self.set_max_noutput_items(_MOST_SAMPLES)
+            channel_count, self.seconds = samples.shape[1], len(samples) / rate
+        if channels not in (0, channel_count):
+            raise InputError(f"{recording}: has {channel_count} channels, not {channels}")
+        super().__init__(ports.emg(channel_count), chunks, rate, realtime, seconds)
+        self.set_max_noutput_items(_MAX_SAMPLES)
 
 
 class emg_filter(Block):
@@ -67,7 +67,7 @@ class emg_filter(Block):
         require_one_of("channels", channels, range(1, MAX_CHANNELS + 1))
         self._filter = BandPass(rate, channels)
         super().__init__([ports.emg(channels)], [ports.emg(channels)])
-        self.set_max_noutput_items(_MOST_SAMPLES)
+        self.set_max_noutput_items(_MAX_SAMPLES)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         filtered = self._filter(inputs[0].reshape(len(inputs[0]), -1))
@@ -93,9 +93,9 @@ class grasp_classifier(Converter):
     ) -> None:
         self.reader = GraspReader(model, rate)
         self._to_grasps = self.reader.to_grasps(pinch, fist)
-        super().__init__([ports.emg(self.reader.setup.channels)], [ports.GRASP], _MOST_SAMPLES)
+        super().__init__([ports.emg(self.reader.setup.channels)], [ports.GRASP], _MAX_SAMPLES)
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
-        times, found, measured = self.reader.read(inputs[0].reshape(len(inputs[0]), -1))
-        grasps = np.where(measured[:, None], found @ self._to_grasps, np.nan)
+        times, probabilities, measured = self.reader.read(inputs[0].reshape(len(inputs[0]), -1))
+        grasps = np.where(measured[:, None], probabilities @ self._to_grasps, np.nan)
         yield Piece([grasps], {"time": times.tolist()})

@@ -28,13 +28,16 @@ class sweep_windows(Converter):
             raise InputError(f"rate must be above 0, not {rate}")
         super().__init__([ports.SWEEP], [ports.window(WINDOW)], most=64)
         self._hop, self._rate, self._next = hop, rate, WINDOW
-        self._held = np.zeros((0, ports.SWEEP[1]), np.float32)
+        self._history = np.zeros((0, ports.SWEEP[1]), np.float32)
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
-        sweeps, seen = np.concatenate([self._held, inputs[0]]), self.nitems_read(0) + len(inputs[0])
-        self._held = sweeps[1 - WINDOW :]
-        while self._next <= seen:
-            window = sweeps[: len(sweeps) - (seen - self._next)][-WINDOW:]
+        sweeps, total = (
+            np.concatenate([self._history, inputs[0]]),
+            self.nitems_read(0) + len(inputs[0]),
+        )
+        self._history = sweeps[1 - WINDOW :]
+        while self._next <= total:
+            window = sweeps[: len(sweeps) - (total - self._next)][-WINDOW:]
             yield Piece([window.reshape(1, -1)], {"time": [(self._next - 1) / self._rate]})
             self._next += self._hop
 
@@ -80,10 +83,10 @@ class gesture_classifier(Block):
         super().__init__([ports.window(self.classifier.sweeps)], _OUTPUTS, optional_outputs=2)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        found = self.classifier(inputs[0].reshape(len(inputs[0]), -1, *BEAMS))
-        confidence = found.max(axis=1)
-        index = np.where(np.isnan(confidence), np.nan, found.argmax(axis=1))
-        for output, values in zip(outputs, (found, index, confidence), strict=False):
+        probabilities = self.classifier(inputs[0].reshape(len(inputs[0]), -1, *BEAMS))
+        confidence = probabilities.max(axis=1)
+        index = np.where(np.isnan(confidence), np.nan, probabilities.argmax(axis=1))
+        for output, values in zip(outputs, (probabilities, index, confidence), strict=False):
             output[:] = values
 
 

@@ -80,7 +80,7 @@ class ppbp_source(Hierarchy):
             self.connect(self._player, self)
             return
         if source in ROUTINES:
-            names = list(GESTURES) if source == ALL_GESTURES else [source] * 2
+            names = list(GESTURES) if source == ALL_GESTURES else [source, source]
             self.routine = Routine(names, Person.numbered(person), seed)
             self.seconds = self.routine.frames / FRAME_RATE
             poses = itertools.islice(self.routine.holds(), None if repeat else len(names))

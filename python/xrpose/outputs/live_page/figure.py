@@ -17,27 +17,27 @@ from xrpose.outputs.streams import Signal
 _FLOOR, _WEAK_FLOOR, _LOST_FLOOR = (232, 234, 238), (255, 214, 110), (235, 60, 60)
 _FLOOR_RADIUS, _TILE = 0.68, 0.34
 _LOST_OPACITY = 0.3
-# A body may lead the middle of its floor by so many metres, which catches up in about this time.
-_LEASH, _FOLLOW_SECONDS = 0.2, 0.4
+# A body may be this many metres off its floor's centre. The floor follows with this time constant.
+_MAX_LEAD, _FOLLOW_SECONDS = 0.2, 0.4
 _GLIDE_SECONDS = 0.25
 _HIGHEST_ROOT = 1.3
 
 
 class Figure:
-    """Attributes: `place` [3], where it stands now."""
+    """A person's bodies and name. `position` [3] is where they stand now."""
 
-    def __init__(self, scene: viser.SceneApi, skin: Skin, name: str, place: np.ndarray) -> None:
-        self.place = place
+    def __init__(self, scene: viser.SceneApi, skin: Skin, name: str, position: np.ndarray) -> None:
+        self.position = position
         self._scene, self._skin, self._name = scene, skin, name
-        self._frame = scene.add_frame(name, show_axes=False, position=place)
+        self._frame = scene.add_frame(name, show_axes=False, position=position)
         self._label = _Label(scene, f"{name}/name", (0, NAME_HEIGHT, 0), "bottom-center")
         self._bodies: dict[str, _Body] = {}
 
-    def glide(self, place: np.ndarray, seconds: float) -> None:
-        """Move towards `place`, as far as it gets in `seconds`."""
-        rest = (self.place - place) * math.exp(-seconds / _GLIDE_SECONDS)
-        self.place = place + rest if abs(rest).max() > 0.01 else place
-        self._frame.position = self.place
+    def glide(self, target: np.ndarray, seconds: float) -> None:
+        """Move towards `target`, as far as it gets in `seconds`."""
+        remaining = (self.position - target) * math.exp(-seconds / _GLIDE_SECONDS)
+        self.position = target + remaining if abs(remaining).max() > 0.01 else target
+        self._frame.position = self.position
 
     def draw(
         self,
@@ -131,9 +131,9 @@ class _Body:
         self._mesh.visible = True
         self._lines.points = _floor_lines(self._middle)
 
-    def _follow(self, spot: np.ndarray, now: float) -> None:
-        lead = (spot - self._middle) * math.exp((self._drawn_at - now) / _FOLLOW_SECONDS)
-        self._middle = spot - lead * _LEASH / max(math.hypot(*lead), _LEASH)
+    def _follow(self, position: np.ndarray, now: float) -> None:
+        lead = (position - self._middle) * math.exp((self._drawn_at - now) / _FOLLOW_SECONDS)
+        self._middle = position - lead * _MAX_LEAD / max(math.hypot(*lead), _MAX_LEAD)
         self._drawn_at = now
 
     def _surface(self, pose: np.ndarray, curls: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Where people stand on the live page, and from where a camera sees them all.
 
-Suits do not know where they are in a room, so each person has a place of their own. The rows rise
-like a choir's, so that nobody hides anybody.
+Suits do not know where they are in a room, so each person has a place of their own. The rows are
+tiered, so that nobody hides anybody.
 """
 
 import itertools
@@ -21,7 +21,7 @@ _ROW_HEIGHT = 2.9
 
 
 def arrange(count: int, bodies: int, aspect: float) -> np.ndarray:
-    """The places [count, 3] that show people of so many bodies largest in a window of `aspect`."""
+    """The positions [count, 3] that best fill a window of `aspect`, with `bodies` per person."""
     width, height = bodies * BODY_WIDTH + _GAP, _ROW_HEIGHT
     rows = min(
         range(1, count + 1), key=lambda n: max(n * height, math.ceil(count / n) * width / aspect)
@@ -32,11 +32,11 @@ def arrange(count: int, bodies: int, aspect: float) -> np.ndarray:
     return np.outer(across, (1, 0, 0)) + np.outer(((rows - 1) / 2 - row) * height, _UPWARDS)
 
 
-def corners(places: np.ndarray, bodies: int) -> np.ndarray:
-    """The corners [n, 3] of the room that each of `places` needs."""
+def corners(positions: np.ndarray, bodies: int) -> np.ndarray:
+    """The corners [n, 3] of the room that each of `positions` needs."""
     half = (bodies * BODY_WIDTH + _GAP) / 2
     box = list(itertools.product((-half, half), (-_BELOW, _ABOVE), (-_DEPTH, _DEPTH)))
-    return np.reshape(places[:, None] + np.array(box), (-1, 3))
+    return np.reshape(positions[:, None] + np.array(box), (-1, 3))
 
 
 def frame(points: np.ndarray, aspect: float) -> tuple[np.ndarray, float]:

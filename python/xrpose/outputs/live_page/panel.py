@@ -40,7 +40,7 @@ def panel(notice: str, figures: Mapping[str, str], people: list[Person], now: fl
 
 
 def offline_notice() -> str:
-    """Shows only if the server goes away without a last word."""
+    """Shows only if the server goes away without announcing the run's end."""
     return f'<div class="xr"><div class="xr-notice xr-offline">{_OFFLINE}</div></div>'
 
 

@@ -54,19 +54,19 @@ class Stage:
             self._figures.pop(sender).remove()
         bodies = 2 if any(person.sent for person in people) else 1
         # All pages share the scene, so the newest one's shape decides the rows.
-        places = layout.arrange(len(people), bodies, cameras[max(cameras)].aspect)
-        for (sender, *_), place in zip(people, places, strict=True):
+        positions = layout.arrange(len(people), bodies, cameras[max(cameras)].aspect)
+        for (sender, *_), position in zip(people, positions, strict=True):
             if sender not in self._figures:
                 scene = self._server.scene
-                self._figures[sender] = Figure(scene, self._skin, f"/{sender.folder}", place)
-            self._figures[sender].glide(place, math.inf if settle else now - self._drawn_at)
+                self._figures[sender] = Figure(scene, self._skin, f"/{sender.folder}", position)
+            self._figures[sender].glide(position, math.inf if settle else now - self._drawn_at)
         self._drawn_at = now
         self._frame_all(cameras, bodies)
         for person in people:
             self._figures[person.sender].draw(person, now, captions, curls, self._font_height)
 
     def _frame_all(self, cameras: Mapping[int, viser.CameraHandle], bodies: int) -> None:
-        points = layout.corners(np.array([x.place for x in self._figures.values()]), bodies)
+        points = layout.corners(np.array([x.position for x in self._figures.values()]), bodies)
         bounds = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         for number in self._framed.keys() - cameras.keys():
             self._framed.pop(number, None)

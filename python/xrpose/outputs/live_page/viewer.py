@@ -132,6 +132,6 @@ class Viewer:
         """A page answers a request for a picture only after all that was sent before it."""
         deadline = time.monotonic() + _RECEIPT_SECONDS
         for client in self.server.get_clients().values():
-            # A hidden tab takes the news in but draws nothing, and a closed one raises.
+            # A hidden tab receives the update but draws nothing, and a closed one raises.
             with contextlib.suppress(TimeoutError, RuntimeError):
                 client.get_render(16, 16, timeout=max(deadline - time.monotonic(), 0))

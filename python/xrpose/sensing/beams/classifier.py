@@ -31,7 +31,7 @@ class GestureClassifier:
         path = SHIPPED / "gesture-compact.onnx" if model == DEFAULT_GESTURE_MODEL else model
         self.model = Model(path, threads, provider)
         differences = self.model.shapes.get("windows", [])[1:2] == [WINDOW - 1]
-        self.sweeps = WINDOW - differences
+        self.sweeps = WINDOW - 1 if differences else WINDOW
         self.model.require(
             {"windows": [None, self.sweeps, *BEAMS]},
             {"logits": [None, len(GESTURES)]},
@@ -50,14 +50,16 @@ class GestureClassifier:
         """
         if windows.shape[1:] != (self.sweeps, *BEAMS):
             raise InputError(f"windows must be [n, {self.sweeps}, 50, 56], not {windows.shape}")
-        found = np.full((len(windows), len(GESTURES)), np.nan, np.float32)
+        probabilities = np.full((len(windows), len(GESTURES)), np.nan, np.float32)
         readable = {at: x for at, x in enumerate(map(repaired, windows)) if x is not None}
         if readable:
             batch = np.stack(list(readable.values()))
             if self.sweeps == WINDOW:
                 self.require_unit(batch)
-            found[list(readable)] = softmax(self.model.run(["logits"], {"windows": batch})[0], 1)
-        return found
+            probabilities[list(readable)] = softmax(
+                self.model.run(["logits"], {"windows": batch})[0], 1
+            )
+        return probabilities
 
     def require_unit(self, windows: np.ndarray) -> None:
         """Refuse raw windows [n, 20, 50, 56] that are clearly not in the model's unit.

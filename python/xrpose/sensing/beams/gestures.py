@@ -47,12 +47,15 @@ def perform(
     person, random = person or Person(), np.random.default_rng(seed)
 
     def wander(deviation: float) -> np.ndarray:
-        weights = deviation * (seed is not None) * _WANDER_HERTZ**-1
+        weights = (0.0 if seed is None else deviation) * _WANDER_HERTZ**-1
         weights *= (2 / (_WANDER_HERTZ**-2).sum()) ** 0.5
         turns = time[:, None] * _WANDER_HERTZ + random.random(len(_WANDER_HERTZ))
         return np.cos(2 * np.pi * turns) @ weights
 
-    figure, root = Figure(time), np.stack([wander(0.004), 0 * time, wander(0.006)], axis=1)
+    figure, root = (
+        Figure(time),
+        np.stack([wander(0.004), np.zeros_like(time), wander(0.006)], axis=1),
+    )
     side = {"left-lean": 1, "right-lean": -1}.get(gesture, 0) * person.reach
     slouch = person.slouch + 0.4 * figure.wave(0.25, wander(0.2))
     figure.trunk(lean=slouch, twist=wander(1.0), tilt=-side * (22 + wander(1.5)) + wander(0.4))
@@ -99,7 +102,7 @@ class Routine:
         return np.asarray(indices[frames // (HOLD_SECONDS * FRAME_RATE) % len(indices)])
 
     def holds(self) -> Iterator[np.ndarray]:
-        """For ever, each hold's poses. It starts by blending in from the one before."""
+        """Each hold's poses, without end. A hold starts by blending in from the one before."""
         since = np.arange(HOLD_SECONDS * FRAME_RATE) / FRAME_RATE
         share, before = ease(since / BLEND_SECONDS)[:, None], self._gestures[0]
         for hold, name in enumerate(itertools.cycle(self._gestures)):

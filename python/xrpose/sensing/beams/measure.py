@@ -9,7 +9,7 @@ from xrpose.sensing.beams.sweeps import BEAMS, PAIRS
 
 MAX_DWELL = 1 << 14
 _FLOOR = 1e-20
-_NOTHING = np.zeros(0, np.complex64)
+_NO_SAMPLES = np.zeros(0, np.complex64)
 
 
 @dataclass(frozen=True)
@@ -42,30 +42,32 @@ class SweepMeter:
     def __init__(self, schedule: Schedule, offset: int = 0) -> None:
         if offset < 0:
             raise InputError(f"offset must be 0 or more, not {offset}")
-        self._schedule, self._place = schedule, -offset
-        self._energies, self._held = np.empty(PAIRS, np.float32), _NOTHING
+        self._schedule, self._sample_index = schedule, -offset
+        self._energies, self._partial_dwell = np.empty(PAIRS, np.float32), _NO_SAMPLES
 
     def restart(self, after: int = 0) -> None:
         """A sweep starts `after` so many more samples. An unfinished one is dropped."""
-        self._place, self._held = -after, _NOTHING
+        self._sample_index, self._partial_dwell = -after, _NO_SAMPLES
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """The sweeps [n, 50, 56] that these samples complete, in dB against full scale."""
         samples = np.ascontiguousarray(samples, np.complex64)
         dwell, sweeps = self._schedule.dwell, []
         while len(samples):
-            if self._place < 0:
-                count = min(len(samples), -self._place)
-            elif len(self._held) or len(samples) < dwell:  # Only a dwell that is cut gets copied.
-                count = min(len(samples), dwell - len(self._held))
-                self._held = np.concatenate([self._held, samples[:count]])
-                if len(self._held) == dwell:
-                    self._measure(self._held)
+            if self._sample_index < 0:
+                count = min(len(samples), -self._sample_index)
+            elif (
+                len(self._partial_dwell) or len(samples) < dwell
+            ):  # Only a dwell that is cut gets copied.
+                count = min(len(samples), dwell - len(self._partial_dwell))
+                self._partial_dwell = np.concatenate([self._partial_dwell, samples[:count]])
+                if len(self._partial_dwell) == dwell:
+                    self._measure(self._partial_dwell)
             else:
-                count = min(len(samples) // dwell * dwell, PAIRS * dwell - self._place)
+                count = min(len(samples) // dwell * dwell, PAIRS * dwell - self._sample_index)
                 self._measure(samples[:count])
-            samples, self._place = samples[count:], self._place + count
-            if self._place == PAIRS * dwell:
+            samples, self._sample_index = samples[count:], self._sample_index + count
+            if self._sample_index == PAIRS * dwell:
                 sweeps.append(self._sweep())
                 self.restart(self._schedule.gap)
         return np.array(sweeps, np.float32).reshape(-1, *BEAMS)
@@ -73,9 +75,9 @@ class SweepMeter:
     def _measure(self, dwells: np.ndarray) -> None:
         dwell, settle = self._schedule.dwell, self._schedule.settle
         parts = dwells.view(np.float32).reshape(-1, 2 * dwell)[:, 2 * settle :]
-        energies = self._energies[self._place // dwell :][: len(parts)]
+        energies = self._energies[self._sample_index // dwell :][: len(parts)]
         np.matmul(parts[:, None], parts[..., None], out=energies[:, None, None])
-        self._held = _NOTHING
+        self._partial_dwell = _NO_SAMPLES
 
     def _sweep(self) -> np.ndarray:
         counted = self._schedule.dwell - self._schedule.settle

@@ -1,4 +1,4 @@
-"""Simulated people. A number names one for good: the same number is always the same person."""
+"""Simulated people. The same number always gives the same person."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LIMBS = (
     ("*_hip", (0, 0, 0), (0, -0.43, 0), 0.075),
     ("*_knee", (0, 0.02, 0), (0, -0.46, 0), 0.05),
 )
-_JOINTS, _PLACES, _RADII = zip(
+_JOINTS, _END_POSITIONS, _RADII = zip(
     *(
         (joint, np.array(ends) * (sign, 1, 1), radius)
         for name, *ends, radius in _LIMBS
@@ -28,23 +28,23 @@ _JOINTS, _PLACES, _RADII = zip(
     ),
     strict=True,
 )
-_ENDS = skeleton.Points(np.repeat(_JOINTS, 2), np.reshape(_PLACES, (-1, 3)))
+_ENDS = skeleton.Points(np.repeat(_JOINTS, 2), np.reshape(_END_POSITIONS, (-1, 3)))
 _SKELETON_HEIGHT = 1.75
 _STREAM = 0x60  # Keeps these draws apart from other uses of the same number as a seed.
 
 
 @dataclass(frozen=True)
 class Person:
-    """A body, and a way of moving. Shares are against the skeleton and the nominal gesture.
+    """A body, and a way of moving. Factors are relative to the skeleton and the nominal gesture.
 
     Attributes:
         height: metres.
-        build: share of the limbs' thickness.
+        build: factor on the limbs' thickness.
         stance: degrees by which each leg is spread.
         slouch: degrees of forward lean.
-        place: metres from the mark, to the left and forwards.
+        position: metres from the mark, to the left and forwards.
         heading: degrees to the left of facing the transmitter.
-        reach: share of a gesture's extent.
+        reach: factor on a gesture's extent.
         tempo: gestures a second.
     """
 
@@ -52,7 +52,7 @@ class Person:
     build: float = 1.0
     stance: float = 3.0
     slouch: float = 1.0
-    place: tuple[float, float] = (0.0, 0.0)
+    position: tuple[float, float] = (0.0, 0.0)
     heading: float = 0.0
     reach: float = 1.0
     tempo: float = 0.6
@@ -66,19 +66,22 @@ class Person:
             build=random.uniform(0.85, 1.25),
             stance=random.uniform(1, 8),
             slouch=random.uniform(-2, 7),
-            place=(random.normal(0, 0.03), random.normal(0, 0.1)),
+            position=(random.normal(0, 0.03), random.normal(0, 0.1)),
             heading=random.normal(0, 5),
             reach=random.uniform(0.8, 1.1),
             tempo=random.uniform(0.4, 0.9),
         )
 
-    def another_time(self, random: np.random.Generator) -> Person:
-        """The same person in another session, in which nobody stands or moves quite as before."""
+    def in_another_session(self, random: np.random.Generator) -> Person:
+        """The same person, with small random changes in how they stand and move."""
         return dataclasses.replace(
             self,
             stance=self.stance + random.normal(0, 0.7),
             slouch=self.slouch + random.normal(0, 1),
-            place=(self.place[0] + random.normal(0, 0.015), self.place[1] + random.normal(0, 0.03)),
+            position=(
+                self.position[0] + random.normal(0, 0.015),
+                self.position[1] + random.normal(0, 0.03),
+            ),
             heading=self.heading + random.normal(0, 2),
             reach=self.reach * random.uniform(0.95, 1.05),
             tempo=self.tempo * random.uniform(0.9, 1.1),
@@ -94,4 +97,6 @@ class Person:
         root[:, 1] = np.maximum(root[:, 1], -mannequin.lowest(rotations))
         ends = (_ENDS.at(rotations) + root[:, None]) * (self.height / _SKELETON_HEIGHT)
         ends = ends @ skeleton.to_matrices(np.radians([0, self.heading, 0])).T
-        return ends.reshape(len(poses), -1, 2, 3) + np.array([self.place[0], 0, self.place[1]])
+        return ends.reshape(len(poses), -1, 2, 3) + np.array(
+            [self.position[0], 0, self.position[1]]
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from xrpose.sensing.beams.sweeps import CARRIER
 
-_MOST_BOUNCES = 2
+_MAX_BOUNCES = 2
 
 
 def _permittivity(real: float, conductivity: float, exponent: float) -> complex:
@@ -21,7 +21,11 @@ CONCRETE = _permittivity(5.24, 0.0462, 0.7822)
 
 
 def reflection(permittivity: complex, cosine: np.ndarray, in_plane: bool = False) -> np.ndarray:
-    """Fresnel's coefficient. `in_plane`: the electric field lies in the plane of incidence."""
+    """Fresnel's reflection coefficient, (a cos - root) / (a cos + root).
+
+    Here root = sqrt(permittivity - sin^2). a is 1 for TE polarization, and the permittivity for TM,
+    whose electric field is `in_plane` of incidence.
+    """
     root = np.sqrt(permittivity - 1 + cosine**2)
     outside = cosine * (permittivity if in_plane else 1)
     return (outside - root) / (outside + root)
@@ -29,7 +33,7 @@ def reflection(permittivity: complex, cosine: np.ndarray, in_plane: bool = False
 
 @dataclass(frozen=True)
 class Path:
-    """Its corners [2 + bounces, 3] from transmitter to receiver, and what the walls leave of it."""
+    """Its corners [2 + bounces, 3] from transmitter to receiver, and the walls' total factor."""
 
     corners: np.ndarray
     reflection: complex
@@ -47,7 +51,7 @@ class Room:
     def paths(self) -> list[Path]:
         """The line of sight first, then every path of one or two bounces."""
         walls = [(axis, side[axis]) for axis in range(3) for side in (self.low, self.high)]
-        orders = (itertools.permutations(walls, count) for count in range(_MOST_BOUNCES + 1))
+        orders = (itertools.permutations(walls, count) for count in range(_MAX_BOUNCES + 1))
         found = (self._trace(order) for order in itertools.chain.from_iterable(orders))
         # A path into the very edge of two walls is found in both orders.
         return list({(p.corners.round(6) + 0.0).tobytes(): p for p in found if p}.values())
@@ -56,7 +60,7 @@ class Room:
         images = [np.array(self.receiver)]
         for axis, position in reversed(walls):
             images.insert(0, images[0] + np.eye(3)[axis] * 2 * (position - images[0][axis]))
-        corners, left = [np.array(self.transmitter)], 1 + 0j
+        corners, coefficient = [np.array(self.transmitter)], 1 + 0j
         for (axis, position), image in zip(walls, images, strict=False):
             ray = image - corners[-1]
             if not 0 <= (share := (position - corners[-1][axis]) / (ray[axis] or np.nan)) <= 1:
@@ -66,5 +70,5 @@ class Room:
                 return None
             # The arrays are polarized vertically.
             material, cosine = (PLASTERBOARD, CONCRETE)[axis == 1], ray[axis] / np.linalg.norm(ray)
-            left *= complex(reflection(material, abs(cosine), in_plane=axis == 1))
-        return Path(np.array([*corners, self.receiver]), left)
+            coefficient *= complex(reflection(material, abs(cosine), in_plane=axis == 1))
+        return Path(np.array([*corners, self.receiver]), coefficient)

@@ -28,13 +28,13 @@ _JITTER_DB = 0.2
 # The weaker ones lie behind the arrays, far below the noise.
 _ROOM_PATHS = 12
 # A travelling person stops this far from the mark, short of the arrays and the walls.
-_ROAMING = 1.2
+_MAX_TRAVEL = 1.2
 _HARDWARE_SEED = 60
 _BATCH = 20
 
 
 class Testbed:
-    """The room and its two arrays, whose flaws are always the same.
+    """The room and its two arrays, whose hardware errors are always the same.
 
     Args:
         power_dbm: fed to the transmitting array.
@@ -43,19 +43,19 @@ class Testbed:
     __test__ = False  # Or pytest would collect it.
 
     def __init__(self, room: Room | None = None, power_dbm: float = 0.0) -> None:
-        room, flaws = room or Room(), np.random.default_rng(_HARDWARE_SEED)
-        self.transmitter = PhasedArray(np.array(room.transmitter), -1, TX_BEAMS, flaws)
-        self.receiver = PhasedArray(np.array(room.receiver), 1, RX_BEAMS, flaws)
+        room, error_rng = room or Room(), np.random.default_rng(_HARDWARE_SEED)
+        self.transmitter = PhasedArray(np.array(room.transmitter), -1, TX_BEAMS, error_rng)
+        self.receiver = PhasedArray(np.array(room.receiver), 1, RX_BEAMS, error_rng)
         self._field = 10 ** (power_dbm / 20) * WAVELENGTH / (4 * np.pi)
         paths = room.paths()
         legs = [np.linalg.norm(np.diff(path.corners, axis=0), axis=1) for path in paths]
         lengths = np.array([leg.sum() for leg in legs])
         fields = self._field * np.array([path.reflection for path in paths]) / lengths
-        sent = self._towards(self.transmitter, np.array([path.corners[1] for path in paths]))
-        heard = self._towards(self.receiver, np.array([path.corners[-2] for path in paths]))
-        peaks = abs(fields) * abs(sent).max(axis=1) * abs(heard).max(axis=1)
+        tx_gains = self._towards(self.transmitter, np.array([path.corners[1] for path in paths]))
+        rx_gains = self._towards(self.receiver, np.array([path.corners[-2] for path in paths]))
+        peaks = abs(fields) * abs(tx_gains).max(axis=1) * abs(rx_gains).max(axis=1)
         kept = np.sort(np.argsort(-peaks)[:_ROOM_PATHS])
-        self._room = [values[kept] for values in (fields, lengths, sent, heard)]
+        self._room = [values[kept] for values in (fields, lengths, tx_gains, rx_gains)]
         self._rays = np.concatenate(
             [np.stack([paths[at].corners[:-1], paths[at].corners[1:]], axis=1) for at in kept]
         )
@@ -68,39 +68,48 @@ class Testbed:
     def power(self, ends: np.ndarray, radii: np.ndarray) -> np.ndarray:
         """Limbs [n, limbs, 2, 3] to each beam pair's mean power over the band, mW [n, 50, 56].
 
-        Paths p and q interfere in the measure sinc(bandwidth * their difference in delay).
+        P = sum over paths p and q of a_p conj(a_q) sinc(bandwidth (delay_p - delay_q)),
+        where a is a path's complex amplitude at the carrier, with both beams' gains.
         """
         through_room = [np.broadcast_to(x, (len(ends), *x.shape)) for x in self._room]
-        left = limbs.blockage(self._rays[None], ends, radii, self._beyond).prod(axis=2)
-        through_room[0] = through_room[0] * np.multiply.reduceat(left, self._first_rays, axis=1)
-        fields, lengths, sent, heard = (
+        attenuation = limbs.blockage(self._rays[None], ends, radii, self._beyond).prod(axis=2)
+        through_room[0] = through_room[0] * np.multiply.reduceat(
+            attenuation, self._first_rays, axis=1
+        )
+        fields, lengths, tx_gains, rx_gains = (
             np.concatenate(both, axis=1)
             for both in zip(through_room, self._off_limbs(ends, radii), strict=True)
         )
-        sent = sent * (fields * phasor(-lengths / WAVELENGTH)).astype(np.complex64)[..., None]
+        tx_gains = (
+            tx_gains * (fields * phasor(-lengths / WAVELENGTH)).astype(np.complex64)[..., None]
+        )
         p, q = np.triu_indices(lengths.shape[1])
-        weights = np.sinc(BANDWIDTH / LIGHT_SPEED * (lengths[:, p] - lengths[:, q])) * (1 + (p < q))
+        weights = np.sinc(BANDWIDTH / LIGHT_SPEED * (lengths[:, p] - lengths[:, q])) * np.where(
+            p < q, 2, 1
+        )
         weights, power = weights.astype(np.complex64), np.empty((len(ends), *BEAMS), np.float32)
         # A sweep at a time, which stays in the cache.
-        for out, weight, a, b in zip(power, weights, sent, heard, strict=True):
+        for out, weight, a, b in zip(power, weights, tx_gains, rx_gains, strict=True):
             a, b = a[p] * a.conj()[q] * weight[:, None], b.conj()[p] * b[q]
             np.matmul(np.vstack([a.real, a.imag]).T, np.vstack([b.real, b.imag]), out=out)
         return np.maximum(power, 0, out=power)
 
     def _off_limbs(self, ends: np.ndarray, radii: np.ndarray) -> list[np.ndarray]:
         arrays = self.transmitter, self.receiver
-        points, fields = limbs.glints(arrays[0].place, arrays[1].place, ends, radii)
-        legs = [np.linalg.norm(points - array.place, axis=-1) for array in arrays]
+        points, fields = limbs.specular_reflections(
+            arrays[0].position, arrays[1].position, ends, radii
+        )
+        legs = [np.linalg.norm(points - array.position, axis=-1) for array in arrays]
         fields = fields * self._field / (np.sqrt(4 * np.pi) * legs[0] * legs[1])
         for array in arrays:
-            rays = np.stack(np.broadcast_arrays(points, array.place), axis=2)
+            rays = np.stack(np.broadcast_arrays(points, array.position), axis=2)
             others = ~np.eye(len(radii), dtype=bool)
             fields *= limbs.blockage(rays, ends, radii).prod(axis=2, where=others)
         return [fields, legs[0] + legs[1], *(self._towards(array, points) for array in arrays)]
 
     @staticmethod
     def _towards(array: PhasedArray, points: np.ndarray) -> np.ndarray:
-        rays = points - array.place
+        rays = points - array.position
         return array.gains(rays / np.linalg.norm(rays, axis=-1, keepdims=True))
 
 
@@ -118,7 +127,7 @@ def measured(power: np.ndarray, random: np.random.Generator) -> np.ndarray:
 class SweepSimulator:
     """Turns a stream of poses at 60 Hz into sweeps at 154 Hz, however the stream is cut up.
 
-    The root's translation counts from the person's place.
+    The root's translation counts from the person's position.
     """
 
     def __init__(
@@ -132,7 +141,7 @@ class SweepSimulator:
     def __call__(self, poses: np.ndarray) -> np.ndarray:
         """The next poses [n, 75] to the sweeps that are due by the last one, dBm [m, 50, 56]."""
         poses = np.nan_to_num(np.array(poses, np.float32), posinf=0, neginf=0)
-        poses[:, [72, 74]] = poses[:, [72, 74]].clip(-_ROAMING, _ROAMING)
+        poses[:, [72, 74]] = poses[:, [72, 74]].clip(-_MAX_TRAVEL, _MAX_TRAVEL)
         ends = np.concatenate([*self._held, self._person.limbs(poses)])
         self._poses += len(poses)
         due = (self._poses - 1) * SWEEP_RATE // FRAME_RATE + 1

@@ -14,7 +14,7 @@ from xrpose.sensing.emg.filters import BandPass
 WINDOW_SECONDS, HOP_SECONDS = 0.3, 0.05
 _MEMORY = 0.9  # From one window to the next: half a second.
 # Past 16 channels only near neighbours are paired, so that features stay near this many pairs.
-_MOST_PAIRS = 256
+_MAX_PAIRS = 256
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Setup:
         envelope: whether the sensors give an envelope, which is then not filtered.
         power: the mean square of the conditioned signal, which features are scaled by.
         levels: an envelope's lowest and highest.
-        silence: a window's power under which a channel is dead; infinite if it never lived.
+        silence: a window's power under which a channel is dead; infinite if dead at calibration.
     """
 
     rate: float
@@ -64,7 +64,7 @@ class Windows:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._filter = setup, BandPass(setup.rate, setup.channels)
-        self._held = np.zeros((2, 0, setup.channels))
+        self._pending = np.zeros((2, 0, setup.channels))
         lowest, highest = np.array(setup.levels, float)
         self._baseline = Baseline(lowest, highest, setup.power**0.5)
 
@@ -74,9 +74,9 @@ class Windows:
         finite = np.nan_to_num(samples, posinf=0, neginf=0)
         marked = np.where(np.isfinite(samples), samples, np.nan)
         both = np.stack([finite, marked if setup.envelope else self._filter(samples)])
-        both = np.concatenate([self._held, both], axis=1)
+        both = np.concatenate([self._pending, both], axis=1)
         count = max((both.shape[1] - setup.length) // setup.hop + 1, 0)
-        self._held = both[:, count * setup.hop :]
+        self._pending = both[:, count * setup.hop :]
         if not count:
             return np.zeros((0, setup.channels, setup.length)), np.zeros((0, setup.channels), bool)
         both = np.ascontiguousarray(both.swapaxes(1, 2))
@@ -88,54 +88,65 @@ class Windows:
             raw = windows
         power = np.einsum("nct,nct->nc", windows, windows) / setup.length
         dead = (raw == raw[..., :1]).all(axis=2) | (power < setup.silence)
-        return windows * (~dead / setup.power**0.5)[..., None], dead
+        return windows * np.where(dead, 0.0, 1 / setup.power**0.5)[..., None], dead
 
 
 class Features:
     """Windows [n, channels, length] to features [n, size].
 
     Attributes:
-        needs: [2, size], the two channels that each feature comes from.
+        source_channels: [2, size], the two channels that each feature comes from.
     """
 
     def __init__(self, setup: Setup) -> None:
         channels = np.arange(setup.channels)
         apart = channels - channels[:, None]
-        self._pairs = np.array(np.nonzero((apart >= 0) & (apart <= _MOST_PAIRS // len(channels))))
+        self._pairs = np.array(np.nonzero((apart >= 0) & (apart <= _MAX_PAIRS // len(channels))))
         self._taper = signal.windows.hann(setup.length + 2)[1:-1]
         self._taper /= self._taper.sum()
         self._recent = np.zeros((1, len(channels), len(channels)))
         singles = np.stack([channels, channels])
         self._compute: Callable[[np.ndarray], list[np.ndarray]]
         if setup.features == "classic":
-            self._compute, needs = _classic, [singles] * 6
+            self._compute, source_channels = _classic, [singles] * 6
         elif setup.envelope:
-            self._compute, needs = self._of_envelope, [self._pairs] * 2 + [singles] * 2
+            self._compute, source_channels = (
+                self._envelope_features,
+                [self._pairs] * 2 + [singles] * 2,
+            )
         else:
-            self._compute, needs = self._of_raw, [self._pairs] * 2
-        self.needs = np.hstack(needs)
+            self._compute, source_channels = self._raw_features, [self._pairs] * 2
+        self.source_channels = np.hstack(source_channels)
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         if not len(windows):
-            return np.zeros((0, self.needs.shape[1]))
+            return np.zeros((0, self.source_channels.shape[1]))
         return np.hstack(self._compute(windows))
 
-    def _of_raw(self, windows: np.ndarray) -> list[np.ndarray]:
-        """The covariance's logarithm tells the pattern; its root tells rest from light effort."""
-        return self._functions_of(self._covariances(windows), np.log, _fourth_root)
+    def _raw_features(self, windows: np.ndarray) -> list[np.ndarray]:
+        """Log-Euclidean features: the upper triangles of log(C) and C^(1/4), for covariance C.
 
-    def _of_envelope(self, windows: np.ndarray) -> list[np.ndarray]:
+        The logarithm shows which muscles work, and the root separates rest from light effort.
+        """
+        return self._matrix_functions(self._covariances(windows), np.log, _fourth_root)
+
+    def _envelope_features(self, windows: np.ndarray) -> list[np.ndarray]:
         """An envelope decays slowly and holds little detail, so its trend and its past count."""
         now = self._covariances(windows)
         past, self._recent = signal.lfilter([1 - _MEMORY], [1, -_MEMORY], now, 0, self._recent)
         early, late = (half.mean(axis=2) for half in np.array_split(windows, 2, axis=2))
         trend = (late - early) / (np.linalg.norm(early + late, axis=1, keepdims=True) + 0.05)
-        return [*(self._functions_of(x, _fourth_root)[0] for x in (now, past)), trend, abs(trend)]
+        return [
+            *(self._matrix_functions(x, _fourth_root)[0] for x in (now, past)),
+            trend,
+            abs(trend),
+        ]
 
     def _covariances(self, windows: np.ndarray) -> np.ndarray:
         return np.asarray((windows * self._taper) @ windows.swapaxes(1, 2))
 
-    def _functions_of(self, matrices: np.ndarray, *functions: Callable) -> list[np.ndarray]:
+    def _matrix_functions(self, matrices: np.ndarray, *functions: Callable) -> list[np.ndarray]:
+        """Matrix functions by eigendecomposition: f(C) = V f(eigenvalues) V^T."""
         values, vectors = np.linalg.eigh(matrices)
         values = np.maximum(values, 0)[:, None] + 1e-4
         rows, columns = self._pairs

@@ -1,4 +1,4 @@
-"""Causal conditioning of sEMG. Each filter keeps its state, so a stream may be cut up anyhow."""
+"""Causal conditioning of sEMG. Each filter keeps its state, so a stream may come in any chunks."""
 
 import numpy as np
 from scipy import signal
@@ -18,7 +18,10 @@ def require_rate(rate: float) -> None:
 
 
 class BandPass:
-    """20 to 450 Hz, or to just under half the rate, less the hum of 50 and 60 Hz mains."""
+    """A Butterworth band-pass, with notches for the hum of 50 and 60 Hz mains.
+
+    It passes 20 to 450 Hz, or up to just under half the rate.
+    """
 
     def __init__(self, rate: float, channels: int) -> None:
         require_rate(rate)
@@ -31,7 +34,7 @@ class BandPass:
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """The next samples [n, channels], with n at least 1. NaN counts as silence."""
-        if self._offset is None:  # Or a large offset would ring for seconds.
+        if self._offset is None:  # Removed first, since a large offset would ring for seconds.
             self._offset = np.nan_to_num(samples[0].astype(float), posinf=0, neginf=0)
         centred = np.where(np.isfinite(samples), samples - self._offset, 0)
         filtered, self._state = signal.sosfilt(self._sections, centred, axis=0, zi=self._state)
@@ -47,5 +50,5 @@ def is_envelope(samples: np.ndarray, rate: float) -> bool:
     pieces = samples[: len(samples) // length * length].reshape(-1, length, samples.shape[1])
     level, ripple = pieces.mean(axis=1), abs(np.diff(pieces, axis=1)).mean(axis=1)
     ranks = [x.argsort(axis=0).argsort(axis=0).T for x in (level, ripple)]
-    together = np.median([np.corrcoef(*pair)[0, 1] for pair in zip(*ranks, strict=True)])
-    return bool(together > 0.4 and np.median(level.std(axis=0) / ripple.mean(axis=0)) > 0.7)
+    rank_correlation = np.median([np.corrcoef(*pair)[0, 1] for pair in zip(*ranks, strict=True)])
+    return bool(rank_correlation > 0.4 and np.median(level.std(axis=0) / ripple.mean(axis=0)) > 0.7)

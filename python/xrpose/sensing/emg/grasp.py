@@ -20,7 +20,7 @@ _CHUNK_VALUES = 1 << 17
 
 
 @dataclass(frozen=True)
-class Filler:
+class Imputer:
     """Estimates a dead channel's features from the others, by probabilistic PCA.
 
     Attributes:
@@ -35,9 +35,15 @@ class Filler:
     noise: np.ndarray
 
     def fill(self, features: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        """Features [n, size] with those that are `missing` [size] replaced."""
-        seen = self.components[~missing]
-        weights = np.linalg.solve(seen.T @ seen + self.noise * np.eye(seen.shape[1]), seen.T)
+        """Features [n, size] with those that are `missing` [size] replaced.
+
+        They are rebuilt from the posterior mean of the scores, z = (W^T W + noise I)^-1 W^T x,
+        where W and x have only the observed features' rows.
+        """
+        observed = self.components[~missing]
+        weights = np.linalg.solve(
+            observed.T @ observed + self.noise * np.eye(observed.shape[1]), observed.T
+        )
         scores = ((features - self.mean) / self.deviation)[:, ~missing] @ weights.T
         return np.where(missing, self.mean + scores @ self.components.T * self.deviation, features)
 
@@ -65,16 +71,18 @@ class GraspReader:
         self._model = Model(SHIPPED / "grasp-simulated.onnx" if model == SIMULATED else model)
         self._model.require({"features": [None, None]}, {}, kind="grasp")
         try:
-            stated = json.loads(self._model.metadata["calibration"])
+            calibration = json.loads(self._model.metadata["calibration"])
             classes, self.columns = (
-                unified(list(map(str, stated["labels"]))),
-                list(stated["columns"]),
+                unified(list(map(str, calibration["labels"]))),
+                list(calibration["columns"]),
             )
-            self.setup = Setup(**stated["setup"])
-            self._filler = Filler(**{k: np.array(v, float) for k, v in stated["filler"].items()})
+            self.setup = Setup(**calibration["setup"])
+            self._imputer = Imputer(
+                **{k: np.array(v, float) for k, v in calibration["filler"].items()}
+            )
             self._windows, self._features = Windows(self.setup), Features(self.setup)
-            size = self._features.needs.shape[1]
-            self._filler.fill(np.zeros((1, size)), np.zeros(size, bool))  # Checks its shapes.
+            size = self._features.source_channels.shape[1]
+            self._imputer.fill(np.zeros((1, size)), np.zeros(size, bool))  # Checks its shapes.
         except (LookupError, TypeError, ValueError, ArithmeticError):
             raise InputError(f"{model}: holds no calibration from xrpose-train grasp") from None
         inputs = {"features": [None, size]}
@@ -97,19 +105,19 @@ class GraspReader:
                 f"{self._model.path}: was calibrated on {self.setup.channels} channels, "
                 f"not {samples.shape[1]}"
             )
-        parts = [self._nothing(), *map(self._read, chunks(samples))]
-        found, measured = map(np.concatenate, zip(*parts, strict=True))
-        ends = (self._done + np.arange(len(found))) * self.setup.hop + self.setup.length
-        self._done += len(found)
-        return ends / self.rate, found, measured
+        parts = [self._no_windows(), *map(self._read, chunks(samples))]
+        probabilities, measured = map(np.concatenate, zip(*parts, strict=True))
+        ends = (self._done + np.arange(len(probabilities))) * self.setup.hop + self.setup.length
+        self._done += len(probabilities)
+        return ends / self.rate, probabilities, measured
 
     def to_grasps(self, pinch: str = "pinch", fist: str = "fist") -> np.ndarray:
         """The matrix [labels, 3] that sums labels into GRASPS. Every other label is rest."""
-        pinches, fists = self._called(pinch), self._called(fist)
+        pinches, fists = self._labels_named(pinch), self._labels_named(fist)
         unknown = [
             name
-            for name, found in ((pinch, pinches), (fist, fists))
-            if not found and label_key(name) not in GRASPS
+            for name, matches in ((pinch, pinches), (fist, fists))
+            if not matches and label_key(name) not in GRASPS
         ]
         if unknown or not (pinches or fists):
             raise InputError(
@@ -120,29 +128,33 @@ class GraspReader:
         grasps[pinches], grasps[fists] = GRASPS.index("pinch"), GRASPS.index("fist")
         return np.eye(len(GRASPS))[grasps]
 
-    def _called(self, name: str) -> list[int]:
+    def _labels_named(self, name: str) -> list[int]:
         """The labels of that name or, failing one, those that differ only in punctuation."""
         for key in (label_key, lambda text: plain(label_key(text))):
             if key(name) and (
-                found := [at for at, x in enumerate(self.labels) if key(x) == key(name)]
+                matches := [at for at, x in enumerate(self.labels) if key(x) == key(name)]
             ):
-                return found
+                return matches
         return []
 
-    def _nothing(self) -> tuple[np.ndarray, np.ndarray]:
+    def _no_windows(self) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros((0, len(self.labels))), np.zeros(0, bool)
 
     def _read(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         windows, dead = self._windows(samples)
         if not len(windows):
-            return self._nothing()
+            return self._no_windows()
         features = self._features(windows)
-        # Silence on every channel is no fault of one, and leaves nothing to estimate from.
-        died = dead & np.isfinite(self.setup.silence) & ~dead.all(axis=1, keepdims=True)
-        for pattern in np.unique(died[died.any(axis=1)], axis=0):
-            rows = (died == pattern).all(axis=1)
-            missing = pattern[self._features.needs].any(axis=0)
-            features[rows] = self._filler.fill(features[rows], missing)
-        [found] = self._model.run(["probabilities"], {"features": features.astype(np.float32)})
+        # If every channel is silent, there is nothing to estimate from.
+        failed = dead & np.isfinite(self.setup.silence) & ~dead.all(axis=1, keepdims=True)
+        for pattern in np.unique(failed[failed.any(axis=1)], axis=0):
+            rows = (failed == pattern).all(axis=1)
+            missing = pattern[self._features.source_channels].any(axis=0)
+            features[rows] = self._imputer.fill(features[rows], missing)
+        [probabilities] = self._model.run(
+            ["probabilities"], {"features": features.astype(np.float32)}
+        )
         # Raw sEMG is never silent, but an envelope sensor may give a flat zero at rest.
-        return found @ self._to_labels, np.logical_or(~dead.all(axis=1), self.setup.envelope)
+        return probabilities @ self._to_labels, np.logical_or(
+            ~dead.all(axis=1), self.setup.envelope
+        )
