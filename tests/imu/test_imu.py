@@ -81,7 +81,7 @@ def test_the_decoder_holds_an_absent_sensor_for_each_user():
 
 def test_the_mlp_follows_a_person_it_never_saw(data):
     truth = load_poses(data / "mocap" / "samples" / "13_29.bvh")[:]
-    assert angle_errors(PoseDecoder("mlp")(virtual_imus(truth)), truth).mean() < 12
+    assert angle_errors(PoseDecoder("mlp")(virtual_imus(truth)), truth).mean() < 11.4
 
 
 def test_the_mlp_shows_a_shrug():

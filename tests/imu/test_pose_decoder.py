@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,7 +8,7 @@ from xrpose.body.generated import generate
 from xrpose.body.skeleton import JOINT, angle_errors
 from xrpose.imu import frame
 from xrpose.imu.pose_decoder import PoseDecoder
-from xrpose.imu.virtual import virtual_imus
+from xrpose.imu.virtual import SENSOR_JOINTS, virtual_imus
 from xrpose.inputs.motion import load_poses
 
 POSES = generate()[300:480]
@@ -19,18 +20,24 @@ def wearing(frames, sensors):
     return np.where(np.isin(frame.SENSORS, list(sensors))[frame.SENSOR_OF_VALUE], frames, np.nan)
 
 
-def test_it_beats_the_mlp_on_a_person_it_never_saw_even_with_six_sensors(data):
-    truth = load_poses(data / "mocap/samples/13_29.bvh")[:]
-    frames = virtual_imus(truth)
-    assert angle_errors(PoseDecoder()(frames), truth).mean() < 2.5
-    assert angle_errors(PoseDecoder()(wearing(frames, SIX)), truth).mean() < 15.7
+@pytest.mark.parametrize("clip", ["13_29", "49_02"])
+@pytest.mark.parametrize(("sensors", "limit"), [(frame.SENSORS, 2.1), (SIX, 15.5)])
+def test_it_has_a_third_of_the_mlps_error_on_people_it_never_saw(data, clip, sensors, limit):
+    truth = load_poses(data / f"mocap/samples/{clip}.bvh")[:]
+    frames = wearing(virtual_imus(truth), sensors)
+    geometric, mlp = (
+        angle_errors(PoseDecoder(model)(frames), truth).mean() for model in ("geometric", "mlp")
+    )
+    assert geometric < limit and geometric < mlp / 3
 
 
 @given(st.sets(st.sampled_from(frame.SENSORS)))
 def test_any_sensors_with_the_pelvis_are_followed(sensors):
-    errors = angle_errors(PoseDecoder()(wearing(FRAMES[:30], {*sensors, "pelvis"})), POSES[:30])
-    assert np.isfinite(errors).all() and errors[:, 0].mean() < 3
-    assert "left_forearm" not in sensors or errors[:, JOINT["left_elbow"]].mean() < 3
+    frames = wearing(FRAMES[:30], {*sensors, "pelvis"})
+    errors = angle_errors(PoseDecoder()(frames), POSES[:30])
+    sensed = errors[:, SENSOR_JOINTS[frame.present(frames)[0]]]
+    # A sensed joint is corrected by at most 2.6° about each axis.
+    assert np.isfinite(errors).all() and sensed.max() < 2.6 * 3**0.5 and sensed.mean() < 3
 
 
 def test_a_pelvis_that_drops_out_is_held():

@@ -32,7 +32,7 @@ HEADER = "PacketCounter;Acc_X;Acc_Y;Acc_Z;Quat_q0;Quat_q1;Quat_q2;Quat_q3"
 
 def write_exports(folder, gravity=9.81, up="z", pelvis_as_expected=True):
     """What real sensors would log: mounted anyhow, in a world with its own heading and up axis."""
-    world = Rotation.from_euler("yx", [2.0, np.pi / 2 * (up == "z")]).as_matrix()
+    world = Rotation.from_euler("yx", [2.0, np.pi / 2 if up == "z" else 0]).as_matrix()
     orientations, accelerations = frame.split(FRAMES)
     for index, sensor in enumerate(frame.SENSORS):
         mounting = Rotation.random(random_state=index).as_matrix()
@@ -193,10 +193,11 @@ def test_the_swap_in_the_dot_exports_is_found_and_undone_by_a_map(data, tmp_path
 @pytest.mark.parametrize(
     "name", ["mvnx-upper-body/test_mocap.mvnx", "mvnx-full-body/four_frames.mvnx"]
 )
-def test_mvnx_sensors_decode_to_xsens_own_poses(data, name):
+def test_joints_with_an_mvnx_sensor_decode_to_xsens_own_poses(data, name):
     motion = load_motion(data / "imu" / name)
     worn = SENSOR_JOINTS[frame.present(motion.imus())[0]]
-    assert angle_errors(PoseDecoder()(motion.imus()), motion.poses[:])[:, worn].mean() < 3
+    errors = angle_errors(PoseDecoder()(motion.imus()), motion.poses[:])[:, worn]
+    assert errors.mean() < 0.95 and errors.max() < 3.25
 
 
 def test_the_same_take_as_mvnx_and_as_bvh_agrees(data, capsys):
@@ -264,6 +265,15 @@ def test_amass_is_recognised_by_its_contents(tmp_path):
         )
     np.testing.assert_allclose(load_poses(tmp_path / "ours.npz")[:], POSES, atol=1e-5)
     np.testing.assert_allclose(load_poses(tmp_path / "clip.dat")[:], POSES[::2], atol=1e-5)
+
+
+def test_one_export_alone_and_a_calibration_for_poses_are_refused(tmp_path):
+    with pytest.raises(InputError, match="give the folder that holds them all"):
+        load_motion(write_exports(tmp_path) / "take_head.csv", "tpose")
+    write_bvh(Track([POSES[:5]]), tmp_path / "clip.bvh")
+    for source in ("walking", tmp_path / "clip.bvh"):
+        with pytest.raises(InputError, match="no raw sensor readings to calibrate"):
+            load_motion(source, "tpose")
 
 
 class TouchesAFile:

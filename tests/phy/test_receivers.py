@@ -25,16 +25,16 @@ def curves(names, pilots, bank, ebno, **settings):
 
 
 @both_patterns
-def test_targets_on_the_reference_bank(data, pilots):
+def test_ls_and_perfect_csi_match_the_reference_and_fast_is_within_0_35_db(data, pilots):
     bank = ChannelBank.load(data / "channels" / "munich-etoile-test.npz")
     fast, ls, perfect = curves(["fast", "ls", "perfect"], pilots, bank, [-5, -3, -1, 1, 3, 5, 16])
     for curve in (ls, perfect):
         bits = len(bank) * curve.bits
         expected = np.array(REFERENCE[curve.receiver, pilots]) * bits
         assert (abs(curve.ber[:6] * bits - expected) < 0.05 * expected + 4 * expected**0.5).all()
-    assert fast.ebno_at(1e-3) - perfect.ebno_at(1e-3) < 0.3
-    assert fast.ebno_at(1e-4) - perfect.ebno_at(1e-4) < 0.5
-    assert fast.ber[-1] < 5e-6
+    assert fast.ebno_at(1e-3) - perfect.ebno_at(1e-3) < 0.2
+    assert fast.ebno_at(1e-4) - perfect.ebno_at(1e-4) < 0.35
+    assert fast.ber[-1] * len(bank) * fast.bits < 3  # Bit errors at 16 dB: there is no floor.
 
 
 def test_perfect_csi_on_a_flat_channel_is_textbook_qpsk():
@@ -55,7 +55,7 @@ def test_one_fast_model_beats_ls_on_any_array(pilots, antennas):
 
 
 @both_patterns
-def test_the_resnet_beats_ls(bank, pilots):
+def test_the_resnet_makes_a_third_of_ls_errors_at_low_ebno(bank, pilots):
     resnet, ls = curves(["resnet", "ls"], pilots, bank[:24], [-3])
     assert resnet.ber < ls.ber / 3
 

@@ -1,3 +1,4 @@
+import base64
 import io
 
 import numpy as np
@@ -6,7 +7,10 @@ from PIL import Image
 
 from xrpose.body import mannequin
 from xrpose.body.generated import generate
+from xrpose.body.render import render
 from xrpose.body.skin import mannequin_skin
+from xrpose.inputs.motion import load_poses
+from xrpose.senders import Sender
 
 
 def test_the_mannequins_mesh_is_its_capsules_with_faces_outward():
@@ -35,7 +39,7 @@ def test_the_reports_body_moves(page, command, tmp_path, smpl):
         J_regressor=regressor,
         posedirs=np.zeros((*skin.vertices.shape, 207)),
     )
-    command("run", "jumping-jacks", "--duration", 1, *["--smpl", "m.npz"] * smpl)
+    command("run", "jumping-jacks", "--duration", 1, *(["--smpl", "m.npz"] if smpl else []))
     page.goto((tmp_path / "out" / "report.html").as_uri())
     page.click("#play")
     widths = []
@@ -44,3 +48,18 @@ def test_the_reports_body_moves(page, command, tmp_path, smpl):
         page.evaluate("show(0)")
         widths.append(orange(page.locator("#received")).any(axis=0).sum())
     assert widths[1] > 2 * widths[0] > 100
+
+
+def test_the_report_draws_the_same_picture_as_the_gif_renderer(page, command, tmp_path):
+    command("run", "jumping-jacks", "--duration", 1)
+    page.goto((tmp_path / "out" / "report.html").as_uri())
+    page.click("#play")
+    page.fill("#seek", "8")
+    url = page.evaluate("show(0), document.getElementById('received').toDataURL()")
+    drawn = np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))), int)[..., :3]
+    pose = load_poses(tmp_path / "out" / "poses.npz")[16:17][0]
+    expected = render(pose, len(drawn), Sender().colour).astype(int)
+    in_report, in_gif = (image[..., 0] - image[..., 2] > 30 for image in (drawn, expected))
+    assert (in_report & in_gif).sum() > 0.9 * (in_report | in_gif).sum()
+    assert np.median(abs(drawn - expected)[in_report & in_gif]) < 5
+    assert np.percentile(abs(drawn - expected)[~in_report & ~in_gif], 98) <= 1

@@ -9,6 +9,7 @@ from xrpose.sensing.beams import room
 from xrpose.sensing.beams.classifier import GestureClassifier
 from xrpose_train.gestures.data import read_5gmm, simulate
 from xrpose_train.gestures.litecnn import LiteCNN
+from xrpose_train.gestures.study import Study
 from xrpose_train.gestures.trials import Trial
 from xrpose_train.loop import Run
 
@@ -62,6 +63,19 @@ def test_the_study_runs_on_the_authors_layout_and_resumes(train, tmp_path):
     assert (tmp_path / "study/index.html").read_text().count("<img") == 3
     found = GestureClassifier("m.onnx")(np.array(read_sweeps("PPBP_data_user1.pth")))
     assert np.mean(found.argmax(axis=1) == np.arange(24) // 3) > 0.9
+
+
+def test_a_study_of_both_networks_says_that_only_compact_has_augmentation():
+    data = simulate([3], 1, 1)
+    [caveat] = Study(data, ["compact", "litecnn"], ["raw"], None).caveats()
+    assert "Only compact trains with augmentation" in caveat
+    assert not Study(data, ["compact"], ["raw", "difference"], None).caveats()
+
+
+def test_the_shipped_model_reads_the_studys_people_as_documented():
+    data = simulate(range(8), 7, 1)  # A fifth of the documented windows, so within 2.5 points.
+    found = GestureClassifier()(data.sweeps.numpy()).argmax(axis=1)
+    assert np.mean(found == data.gestures) == pytest.approx(0.963, abs=0.025)
 
 
 def test_missing_readings_are_filled_in_and_unreadable_windows_left_out(tmp_path):

@@ -30,9 +30,9 @@ def accuracy(model, samples, labels):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_calibrates_with_a_dead_channel_that_later_wakes(train, method, capsys):
-    save("a.csv", Recording(FIRST.samples * (np.arange(8) != 2), [], FIRST.labels))
+    save("a.csv", Recording(np.where(np.arange(8) == 2, 0, FIRST.samples), [], FIRST.labels))
     assert train(f"grasp a.csv --rate 500 --method {method} --out m.onnx") == 0
-    assert "raw sEMG" in (said := capsys.readouterr().out) and "channel 3" in said
+    assert "raw sEMG" in (printed := capsys.readouterr().out) and "channel 3" in printed
     assert accuracy("m.onnx", SECOND.samples, SECOND.labels) > 0.88
 
 
@@ -97,6 +97,15 @@ def test_on_real_envelopes_the_default_beats_lda(data, tmp_path):
         for method in ("covariance", "lda")
     )
     assert default < lda
+
+
+def test_on_real_raw_semg_the_default_makes_under_half_the_errors_of_lda(data, tmp_path):
+    cases = list(myo(data / "emg"))
+    default, lda = (
+        np.mean([errors(case, method, tmp_path / "m.onnx")[0] for case in cases])
+        for method in ("covariance", "lda")
+    )
+    assert default < 3.2 and default < lda / 2
 
 
 def test_a_real_recording_closes_the_avatars_hand(data, train):
