@@ -147,7 +147,9 @@ def link_cases(folder: Path) -> dict[str, Case]:
         ),
         "burst_sync": Case(xrpose.burst_sync, [air], SAMPLES),
         "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr]),
-        "packet_decoder": Case(xrpose.packet_decoder, [encode(frames)], python=codec.decode),
+        "packet_decoder": Case(
+            xrpose.packet_decoder, [encode(np.tile(frames, (180, 1)))], python=codec.decode
+        ),
         "radio_receiver": Case(
             bind(xrpose.radio_receiver, grid), [air], SAMPLES, peer=("ofdm_rx", ofdm_rx)
         ),

@@ -1,6 +1,7 @@
 """Recordings of IQ samples in SigMF, read and written a piece at a time."""
 
 import json
+import math
 import operator
 import os
 import warnings
@@ -70,12 +71,20 @@ class RecordingReader:
         self.path: Path = recording.data_file
         self._type, self._file = kind["component_dtype"], self.path.open("rb")
 
-    def read(self, count: int) -> np.ndarray:
-        """Up to `count` more samples, complex64 [samples, channels], with full scale at 1."""
+    def read(self, count: int, room: np.ndarray | None = None) -> np.ndarray:
+        """Up to `count` more samples, complex64 [samples, channels], with full scale at 1.
+
+        Args:
+            room: a complex64 array that they are read into, if they need no conversion.
+        """
         while self._runs and not self._left:
             offset, self._left = self._runs.pop()
             self._file.seek(offset)
-        parts = np.empty((min(count, self._left), 2 * self.channels), self._type)
+        shape = min(count, self._left), 2 * self.channels
+        if room is not None and self._type == np.float32:
+            parts = room.view(np.float32)[: math.prod(shape)].reshape(shape)
+        else:
+            parts = np.empty(shape, self._type)
         parts = parts[: self._file.readinto(parts) // parts.strides[0]] if len(parts) else parts
         self._left -= len(parts)
         samples = parts.astype(np.float32, copy=False)

@@ -15,14 +15,13 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from xrpose.phy.grid import ResourceGrid
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, MAX_ANTENNAS
+from xrpose.phy.numerology import MAX_ANTENNAS, Numerology
 
 BEAMS = 5
 DELAYS = 26
 DELAY_RANGE = (-0.4e-6, 5.8e-6)
 TERMS = 3  # A constant, a slope and a curvature in time.
 TERM_POWERS = (1.0, 0.03, 0.0005)  # Theirs at the paper's speeds.
-ELEMENTS = DEFAULT_NUMEROLOGY.symbols * DEFAULT_NUMEROLOGY.subcarriers
 # How far from a pilot each stage trusts the soft symbols. Trusting all of 1P at once slips phase.
 REACH = {"2P": (0, 14, 14), "1P": (0, 1, 3, 6, 14, 14)}
 # The model fits a channel to about -40 dB, so less noise than that is no help.
@@ -32,26 +31,20 @@ MODEL_ERROR = 1e-4
 CONJUGATE_PRODUCT = torch.tensor([[[1.0, 0], [0, 1]], [[0, -1], [1, 0]]])
 
 
-def delay_basis() -> np.ndarray:
-    """Orthonormal columns [128, DELAYS] that span DELAY_RANGE, each close around one delay."""
+def delay_basis(numerology: Numerology) -> np.ndarray:
+    """Orthonormal columns [subcarriers, DELAYS] that span DELAY_RANGE, each near one delay."""
     delays = np.linspace(*DELAY_RANGE, 512)
-    paths = np.zeros((DEFAULT_NUMEROLOGY.subcarriers, len(delays)), complex)
-    paths[DEFAULT_NUMEROLOGY.used_subcarriers] = np.exp(
-        -2j
-        * np.pi
-        * DEFAULT_NUMEROLOGY.spacing
-        * np.outer(DEFAULT_NUMEROLOGY.used_subcarriers - DEFAULT_NUMEROLOGY.dc, delays)
-    )
+    paths = np.zeros((numerology.subcarriers, len(delays)), complex)
+    used = numerology.used_subcarriers
+    paths[used] = np.exp(-2j * np.pi * np.outer(numerology.frequencies[used], delays))
     slepian, _, spread = np.linalg.svd(paths, full_matrices=False)
     _, localised = np.linalg.eigh((spread[:DELAYS] * delays) @ spread[:DELAYS].conj().T)
     return slepian[:, :DELAYS] @ localised
 
 
-def time_basis() -> np.ndarray:
-    """Orthonormal polynomials [14, TERMS] over the slot."""
-    return np.linalg.qr(
-        np.vander(np.linspace(-1, 1, DEFAULT_NUMEROLOGY.symbols), TERMS, increasing=True)
-    )[0]
+def time_basis(symbols: int) -> np.ndarray:
+    """Orthonormal polynomials [symbols, TERMS] over the slot."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, symbols), TERMS, increasing=True))[0]
 
 
 class Beams(nn.Module):
@@ -73,16 +66,16 @@ class Beams(nn.Module):
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
         """y [n, antennas, 14, 128, 2] to [n, beams, 2, 1, 14 * 128]: BEAMS, or one an antenna."""
-        size = 2 * y.shape[1]
+        size, elements = 2 * y.shape[1], y.shape[2] * y.shape[3]
         parts = y.flatten(2, 3).transpose(2, 3).flatten(1, 2)
         identity, turn = self.identity[:size, :size], self.quarter_turn[:size, :size]
         moments = parts @ parts.mT
         covariance = moments + turn @ moments @ turn.T  # The complex one, as a real matrix.
-        power = (covariance * identity).sum((1, 2), keepdim=True) * (MODEL_ERROR / ELEMENTS / 32)
+        power = (covariance * identity).sum((1, 2), keepdim=True) * (MODEL_ERROR / elements / 32)
         noise = noise_var[:, None, None] + power
         # Without most of the noise floor, the power method separates weak beams in few steps.
         # The factor keeps a fourth power's norm within float32.
-        rest = covariance / (noise * (100 * ELEMENTS)) - identity * (0.8 / 100)
+        rest = covariance / (noise * (100 * elements)) - identity * (0.8 / 100)
         beams = []
         for start in self.starts[:, :size]:
             squared = rest @ rest
@@ -91,7 +84,7 @@ class Beams(nn.Module):
             rest = rest - beam @ (beam.mT @ rest)
             beams.append(beam)
         weights = torch.cat(beams, 2).index_select(2, self.columns[:size]) / noise.sqrt()
-        return (weights.mT @ parts).reshape(y.shape[0], -1, 2, 1, ELEMENTS)
+        return (weights.mT @ parts).reshape(y.shape[0], -1, 2, 1, elements)
 
 
 class Rotated(nn.Module):
@@ -99,9 +92,9 @@ class Rotated(nn.Module):
 
     first: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, numerology: Numerology) -> None:
         super().__init__()
-        self.register_buffer("first", torch.tensor(delay_basis(), dtype=torch.complex64))
+        self.register_buffer("first", torch.tensor(delay_basis(numerology), dtype=torch.complex64))
 
     def forward(self, angles: Tensor) -> Tensor:
         turn = torch.complex(angles - angles.T, angles + angles.T) * 0.1
@@ -115,7 +108,7 @@ class AsConjugateProduct(nn.Module):
 
     def forward(self, fit: Tensor) -> Tensor:
         return torch.einsum("ct,pab->cpabt", fit, CONJUGATE_PRODUCT.to(fit.device)).reshape(
-            2 * TERMS, 4 * DEFAULT_NUMEROLOGY.symbols
+            2 * TERMS, -1
         )
 
 
@@ -124,7 +117,7 @@ class Stage(nn.Module):
 
     def __init__(self, trusted: np.ndarray) -> None:
         super().__init__()
-        seen = time_basis().T * trusted
+        seen = time_basis(len(trusted)).T * trusted
         fit = np.linalg.solve(seen @ seen.T + np.diag(2e-4 / np.array(TERM_POWERS)), seen)
         self.fit = nn.Parameter(torch.tensor(fit, dtype=torch.float32))
         parametrize.register_parametrization(self, "fit", AsConjugateProduct(), unsafe=True)
@@ -138,10 +131,10 @@ class Stage(nn.Module):
             decide.weight.zero_()
             decide.bias.copy_(torch.tensor(-1.5 * threshold))
         self.momentum = nn.Parameter(torch.zeros(TERMS, 1, 1))
-        self.confidence = nn.Parameter(torch.full((DEFAULT_NUMEROLOGY.symbols, 1), 1.0))
+        self.confidence = nn.Parameter(torch.full((len(trusted), 1), 1.0))
 
     def forward(self, products: Tensor, basis: Tensor, earlier: Tensor | None) -> Tensor:
-        over_time = (self.fit @ products).reshape(-1, 2 * DEFAULT_NUMEROLOGY.subcarriers)
+        over_time = (self.fit @ products).reshape(-1, len(basis))
         raw = (over_time @ basis).reshape(-1, TERMS, 2, DELAYS)
         if earlier is not None:
             raw = raw + self.momentum * earlier
@@ -161,49 +154,45 @@ class FastReceiver(nn.Module):
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__()
-        self.constellation = grid.constellation
+        self.constellation, self.slot_shape = grid.constellation, grid.numerology.slot_shape
+        symbols = grid.numerology.symbols
         self.beams = Beams()
-        distance = np.abs(np.arange(DEFAULT_NUMEROLOGY.symbols)[:, None] - grid.pilot_symbols).min(
-            1
-        )
-        reaches = REACH[grid.pilots] + (14,) * (grid.qam > 4)
+        distance = np.abs(np.arange(symbols)[:, None] - grid.pilot_symbols).min(1)
+        reaches = REACH[grid.pilots] + ((14,) if grid.qam > 4 else ())
         self.stages = nn.ModuleList(Stage(distance <= reach) for reach in reaches)
         self.basis = nn.Parameter(torch.zeros(DELAYS, DELAYS))
-        parametrize.register_parametrization(self, "basis", Rotated(), unsafe=True)
+        parametrize.register_parametrization(self, "basis", Rotated(grid.numerology), unsafe=True)
         pilots = torch.view_as_real(torch.tensor(grid.pilot_values)).permute(2, 0, 1)
-        over_time = torch.einsum("tc,pq->ptcq", torch.tensor(time_basis()).float(), torch.eye(2))
+        over_time = torch.einsum(
+            "tc,pq->ptcq", torch.tensor(time_basis(symbols)).float(), torch.eye(2)
+        )
         self.register_buffer("pilots", pilots.contiguous())
         self.register_buffer("is_data", torch.tensor(grid.data_mask).float())
-        self.register_buffer(
-            "over_time", over_time.reshape(2 * DEFAULT_NUMEROLOGY.symbols, 2 * TERMS)
-        )
+        self.register_buffer("over_time", over_time.reshape(2 * symbols, 2 * TERMS))
         self.register_buffer("combine", CONJUGATE_PRODUCT.flatten(1).repeat(1, BEAMS))
         self.register_buffer("levels", torch.tensor(grid.constellation.levels).reshape(-1, 1, 1, 1))
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
+        rows, columns = self.slot_shape
         z = self.beams(y, noise_var)
         count, combine = y.shape[0], self.combine[:, : 4 * z.shape[1]]
         basis, symbols, coefficients = self.basis, self.pilots, None
         for stage in self.stages:
-            products = z * symbols.reshape(-1, 1, 1, 2, ELEMENTS)
+            products = z * symbols.reshape(-1, 1, 1, 2, rows * columns)
             coefficients = stage(
-                products.reshape(
-                    -1, 4 * DEFAULT_NUMEROLOGY.symbols, DEFAULT_NUMEROLOGY.subcarriers
-                ),
+                products.reshape(-1, 4 * rows, columns),
                 basis,
                 coefficients,
             )
             spectra = coefficients.reshape(-1, 2 * DELAYS) @ basis.T
-            h = self.over_time @ spectra.reshape(-1, 2 * TERMS, DEFAULT_NUMEROLOGY.subcarriers)
-            products = (z * h.reshape(count, -1, 1, 2, ELEMENTS)).reshape(count, -1, ELEMENTS)
-            matched = (combine @ products).reshape(
-                -1, 2, *DEFAULT_NUMEROLOGY.slot_shape
-            ) * stage.confidence
+            h = self.over_time @ spectra.reshape(-1, 2 * TERMS, columns)
+            products = (z * h.reshape(count, -1, 1, 2, rows * columns)).reshape(
+                count, -1, rows * columns
+            )
+            matched = (combine @ products).reshape(-1, 2, rows, columns) * stage.confidence
             energy = None
             if len(self.levels) > 2:
-                energy = (h * h).reshape(count, -1, *DEFAULT_NUMEROLOGY.slot_shape).sum(
-                    1
-                ) * stage.confidence
+                energy = (h * h).reshape(count, -1, rows, columns).sum(1) * stage.confidence
             symbols = self._soft_symbols(matched, energy) + self.pilots
         llr: Tensor = self.constellation.llr(matched.permute(0, 2, 3, 1), energy)
         return llr

@@ -27,6 +27,7 @@ class BurstMaker(Converter):
     def __init__(self, port: ports.Port, numerology: Numerology, users: int, silence: bool) -> None:
         require_one_of("users", users, range(1, numerology.time_slots + 1))
         super().__init__([port], [ports.SAMPLES], most=32)
+        self.set_relative_rate(numerology.burst_length, 1)  # The input's buffer is sized by it.
         self.numerology, self._users, self._identity = numerology, users, tags.Identity()
         rest = numerology.frame_length - users * numerology.burst_length
         self._silence, self._lead = np.zeros(rest if silence else 0, np.complex64), 0

@@ -41,8 +41,14 @@ class sigmf_source(Block):
         done, room, step = 0, len(outputs[0]), _STEP_SAMPLES // len(outputs)
         if self._pacer:
             room = min(room, self._pacer.wait(self.nitems_written(0)))
-        while len(samples := self.recording.read(min(step, room - done))):
-            _kernels.deinterleave(samples, [output[done:] for output in outputs])
+        while done < room:
+            streams = [output[done:] for output in outputs]
+            # A lone channel needs no sorting, so it can be read in place.
+            in_place = streams[0] if len(streams) == 1 else None
+            if not len(samples := self.recording.read(min(step, room - done), in_place)):
+                break
+            if not np.may_share_memory(samples, streams[0]):
+                _kernels.deinterleave(samples, streams)
             done += len(samples)
         return done or WORK_DONE
 

@@ -95,7 +95,7 @@ class _Base(gr.basic_block):
             return WORK_DONE
 
     def start(self) -> bool:
-        blas.hold()
+        blas.running_blocks.add(id(self))
         self.begin()
         return True
 
@@ -104,7 +104,7 @@ class _Base(gr.basic_block):
             self.finish()
         except Exception as error:
             failures.report(self, error)
-        blas.release()
+        blas.running_blocks.discard(id(self))
         return True
 
 

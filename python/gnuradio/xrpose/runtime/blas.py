@@ -1,29 +1,25 @@
 """Holds BLAS to one thread while blocks run. Its own threads would spin on the cores they need."""
 
 import threading
-from typing import Any
+from contextlib import ExitStack
 
 from threadpoolctl import ThreadpoolController
 
-# Found now, since searching the loaded libraries from a block's thread can deadlock with the GIL.
-_libraries = ThreadpoolController().select(user_api="blas")
-_lock = threading.Lock()
-_holders = 0
-_limit: Any = None
+running_blocks: set[int] = set()
+_libraries = ThreadpoolController()
+_lock, _limit = threading.Lock(), ExitStack()
 
 
-def hold() -> None:
-    global _holders, _limit
+def find_libraries() -> None:
+    """Only while no block runs, since the search can deadlock with one that waits for the GIL."""
+    global _libraries
+    if not running_blocks:
+        _libraries = ThreadpoolController()
+
+
+def adjust() -> None:
+    """Set or lift the limit. threadpoolctl does not take this from a block's own thread."""
     with _lock:
-        if not _holders:
-            _limit = _libraries.limit(limits=1)
-        _holders += 1
-
-
-def release() -> None:
-    """Once the last holder has let go, BLAS is as it was."""
-    global _holders
-    with _lock:
-        _holders -= 1
-        if not _holders:
-            _limit.restore_original_limits()
+        _limit.close()
+        if running_blocks:
+            _limit.enter_context(_libraries.limit(limits=1, user_api="blas"))

@@ -1,7 +1,7 @@
 """Carries an exception from a block's thread to whoever waits for the flowgraph.
 
 GNU Radio only logs such an exception, and `run()` then hangs. GRC generates plain `gr.top_block`s,
-so the remedy lies in their methods. It changes nothing unless one of this module's blocks fails.
+so the remedy lies in their methods. They also tell `blas` when blocks start and end.
 """
 
 import functools
@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from gnuradio import gr
 
+from gnuradio.xrpose.runtime import blas
 from xrpose.errors import InputError
 
 
@@ -60,8 +61,10 @@ def _is_window(flowgraph: gr.top_block) -> bool:
 
 @functools.wraps(_plain_start)
 def _start(flowgraph: gr.top_block, *args: int, **kwargs: int) -> None:
+    blas.find_libraries()
     with _runs.setdefault(flowgraph, _Run()).lock:
         _plain_start(flowgraph, *args, **kwargs)
+    blas.adjust()
 
 
 @functools.wraps(_plain_stop)
@@ -78,6 +81,7 @@ def _wait(flowgraph: gr.top_block) -> None:
     run.awaited = True
     run.read_edges(flowgraph)  # Ctrl-C stops the flowgraph without calling its `stop`.
     _plain_wait(flowgraph)
+    blas.adjust()
     _runs.pop(flowgraph, None)
     if run.error and _is_window(flowgraph):
         # GRC's windows wait inside a Qt event, where any other exception makes PyQt abort.
