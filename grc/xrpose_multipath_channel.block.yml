@@ -64,6 +64,16 @@ parameters:
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
   hide: part
+- id: snr
+  label: SNR (dB), or None
+  dtype: raw
+  default: None
+- id: normalize
+  label: Scale to unit power
+  dtype: string
+  default: paths
+  options: [slot, paths, bank]
+  option_labels: [Each slot (no fading), Each channel (fading), Whole bank (path loss)]
 
 inputs:
 - label: in
@@ -82,16 +92,23 @@ asserts:
 templates:
   imports: from gnuradio import xrpose
   make: xrpose.multipath_channel(grid=${grid}, ebno=${ebno}, antennas=${antennas}, channels=${channels}, seed=${seed}, hold=${hold}, carrier_offset=${carrier_offset}, offset_spread=${offset_spread}, clock_ppm=${clock_ppm},
-    phase_noise=${phase_noise}, dc=${dc}, int16=${int16})
+    phase_noise=${phase_noise}, dc=${dc}, int16=${int16}, snr=${snr}, normalize=${normalize})
   callbacks:
   - set_ebno(${ebno})
+  - set_snr(${snr})
 
 documentation: |
   Passes samples through a ray-traced channel's taps, with fractional delays and each path's
   Doppler shift, and adds noise and a real radio's impairments. It delays by 12 samples.
 
-  Eb/N0: per antenna, the same noise as in the Ray-Traced Channel. It can change while the
-  flowgraph runs.
+  Eb/N0: per antenna, the noise of a 2P 4-QAM slot in the Ray-Traced Channel, whatever the grid.
+  It can change while the flowgraph runs.
+
+  SNR: a burst's mean power over the noise in the sample band, per antenna. Unless it is None, it
+  replaces Eb/N0. It can change too.
+
+  Scale: each slot, which removes fading and path loss; each channel by its summed path power,
+  which keeps multipath fading; or the whole bank by one factor, which keeps path loss too.
 
   Hold: each user's channel evolves for this long, and is then drawn afresh; 0 draws one for every
   burst. Spread: each user's carrier is off by up to this much more, either way.
@@ -100,7 +117,7 @@ documentation: |
 
   Output samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 
-  A sample with user and frame begins a burst: it gets that user's channel at that time, at unit
-  power, and the tags go on to the first output. An untagged stream has one channel throughout.
+  A sample with user and frame begins a burst: it gets that user's channel at that time, and the
+  tags go on to the first output. An untagged stream has one channel throughout.
 
 file_format: 1

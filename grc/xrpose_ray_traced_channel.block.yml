@@ -27,6 +27,16 @@ parameters:
   dtype: int
   default: '0'
   hide: part
+- id: snr
+  label: SNR (dB), or None
+  dtype: raw
+  default: None
+- id: normalize
+  label: Scale to unit power
+  dtype: string
+  default: slot
+  options: [slot, paths, bank]
+  option_labels: [Each slot (no fading), Each channel (fading), Whole bank (path loss)]
 
 inputs:
 - label: x
@@ -50,15 +60,22 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.ray_traced_channel(grid=${grid}, ebno=${ebno}, antennas=${antennas}, channels=${channels}, seed=${seed})
+  make: xrpose.ray_traced_channel(grid=${grid}, ebno=${ebno}, antennas=${antennas}, channels=${channels}, seed=${seed}, snr=${snr}, normalize=${normalize})
   callbacks:
   - set_ebno(${ebno})
+  - set_snr(${snr})
 
 documentation: |
-  Sends each slot through a channel drawn afresh from a bank, with each path's Doppler shift, at
-  unit mean power, and adds Gaussian noise.
+  Sends each slot through a channel drawn afresh from a bank, with each path's Doppler shift, and
+  adds Gaussian noise.
 
   Eb/N0: per antenna. It can change while the flowgraph runs.
+
+  SNR: a burst's mean power over the noise in the sample band, per antenna. Unless it is None, it
+  replaces Eb/N0. It can change too.
+
+  Scale: each slot, which removes fading and path loss; each channel by its summed path power,
+  which keeps multipath fading; or the whole bank by one factor, which keeps path loss too.
 
   Channel bank: an .npz file from xrpose-train trace; empty for the shipped one. Its first
   antennas are used.

@@ -8,6 +8,7 @@ from xrpose.errors import InputError
 if TYPE_CHECKING:
     from xrpose.channel.bank import ChannelBank
     from xrpose.channel.frequency_domain import Channel
+    from xrpose.channel.medium import Medium
     from xrpose.phy.grid import ResourceGrid
     from xrpose.phy.modem import Demodulator, Modulator
     from xrpose.phy.numerology import Numerology
@@ -19,6 +20,7 @@ __all__ = [
     "ChannelBank",
     "Demodulator",
     "InputError",
+    "Medium",
     "Modulator",
     "Numerology",
     "Receiver",
@@ -30,6 +32,7 @@ _MODULE_OF = {
     "Channel": "channel.frequency_domain",
     "ChannelBank": "channel.bank",
     "Demodulator": "phy.modem",
+    "Medium": "channel.medium",
     "Modulator": "phy.modem",
     "Numerology": "phy.numerology",
     "Receiver": "phy.receiver",

@@ -18,6 +18,12 @@ def require_one_of(name: str, value: object, allowed: Collection[object]) -> Non
     raise InputError(f"{name} must be {choices}, not {value!r}")
 
 
+def require_within(name: str, value: float, least: float, most: float) -> None:
+    """Refuse a number that is outside these limits, or NaN."""
+    if not least <= value <= most:
+        raise InputError(f"{name} must be from {least:g} to {most:g}, not {value}")
+
+
 def one_line(error: Exception) -> str:
     """The end of another library's message, where the cause usually stands."""
     return " ".join(str(error).split())[-160:]

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from xrpose import Channel, ChannelBank, InputError
-from xrpose.channel.frequency_domain import complex_noise, response_of
+from xrpose.channel.frequency_domain import response_of
+from xrpose.channel.noise import complex_noise
 
 
 def test_response_is_the_sum_over_paths(bank):
@@ -47,12 +48,32 @@ def test_a_banks_scale_does_not_matter(bank, tmp_path, scale):
     np.testing.assert_allclose(response_of(loaded), response_of(few), atol=1e-4)
 
 
+def test_each_scaling_removes_what_it_says_and_keeps_the_rest(tmp_path):
+    """Two paths that add, and two 20 dB weaker that partly cancel. Antenna 1 gets half as much."""
+    gain = np.array([[3, 4], [0.3, -0.4]])[:, None] * [[1], [0.5]] * 1e-7
+    np.savez(tmp_path / "b.npz", gain=gain, delay=np.zeros((2, 2)), doppler=np.zeros((2, 2)))
+    bank, x = ChannelBank.load(tmp_path / "b.npz"), np.ones((20, 14, 128), np.complex64)
+    expected = {"slot": [1, 1], "paths": [1 / 25, 49 / 25], "bank": [0.01 / 12.625, 49 / 12.625]}
+    for normalize, powers in expected.items():
+        power = abs(Channel(bank, normalize=normalize)(x, 0)[1][:, :, 0, 0]) ** 2
+        np.testing.assert_allclose(np.sort(power.mean(axis=1))[[0, -1]], powers, rtol=1e-4)
+        np.testing.assert_allclose(power[:, 0] / power[:, 1], 4, rtol=1e-4)
+    with pytest.raises(InputError, match="one of slot, paths, bank"):
+        Channel(bank, normalize="none")
+
+
+def test_the_shipped_bank_has_path_loss(bank):
+    level = 10 * np.log10((abs(bank.normalized("bank").gain) ** 2).sum(axis=2).mean(axis=1))
+    assert np.ptp(np.percentile(level, [5, 95])) == pytest.approx(40, abs=1)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda a: {k: v[:0] for k, v in a.items()}, "empty"),
         (lambda a: {**a, "gain": a["gain"] * np.nan}, "gain holds NaN"),
         (lambda a: {**a, "gain": a["gain"] * [[[1]], [[0]]]}, "channel 1 has no path"),
+        (lambda a: {**a, "gain": a["gain"] * [[[1]], [[1e-20]]]}, "channel 1 is over 260 dB"),
         (lambda a: {**a, "delay": a["delay"] * 1e9}, "must be in seconds"),
         (lambda a: {**a, "delay": a["delay"][:, :3]}, "gain must be"),
         (lambda a: {"gain": a["gain"]}, "no array named delay, doppler"),

@@ -7,10 +7,13 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from distributed import Client
+from scipy import special, stats
 
-from xrpose import InputError, Receiver, ResourceGrid
+from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
 from xrpose.experiments.ber import Curve, measure
+from xrpose.experiments.coded import measure_loss
 from xrpose.experiments.jobs import Jobs
+from xrpose.inputs.motion import load_motion
 
 
 def curve(errors, bits=1000):
@@ -35,6 +38,44 @@ def test_errors_in_one_channel_are_less_certain_than_the_same_spread_over_all():
 def test_the_interval_covers_the_truth_about_95_times_in_100():
     low, high = curve(np.random.default_rng(0).exponential(10, (200, 400))).interval()
     assert 0.9 < np.mean((low < 0.01) & (high > 0.01)) < 0.98
+
+
+def flat_rayleigh(antennas, paths, count=1500):
+    """Gaussian paths at one delay. The fades are evenly spread quantiles, so few draws will do."""
+    rng = np.random.default_rng(0)
+    gain = rng.normal(size=(count, antennas, paths, 2)) @ [1, 1j]
+    total = gain.sum(axis=2, keepdims=True)
+    power = stats.gamma.ppf((np.arange(count) + 0.5) / count, antennas) * 2 * paths
+    wanted = total * (power[:, None, None] / (abs(total) ** 2).sum(axis=1, keepdims=True)) ** 0.5
+    gain += (wanted - total) / paths
+    return ChannelBank(gain.astype(np.complex64), *np.zeros((2, count, paths), np.float32))
+
+
+def rayleigh_mrc(bit_snr, antennas):
+    """Gray-coded QPSK with maximum-ratio combining of independent Rayleigh branches."""
+    p, k = (1 - (bit_snr / (1 + bit_snr)) ** 0.5) / 2, np.arange(antennas)
+    return p**antennas * np.sum(special.comb(antennas - 1 + k, k) * (1 - p) ** k)
+
+
+@pytest.mark.parametrize(("antennas", "snr_db"), [(1, 7), (2, 4), (4, 1)])
+@pytest.mark.parametrize(
+    ("paths", "normalize", "fades"),
+    [(1, "bank", True), (64, "paths", True), (1, "paths", False), (64, "slot", False)],
+)
+def test_the_ber_meets_theory_with_and_without_fading(antennas, snr_db, paths, normalize, fades):
+    bank = flat_rayleigh(antennas, paths, 600 if fades else 150)
+    with Jobs() as jobs:
+        [found] = measure(
+            [Receiver("perfect", ResourceGrid())],
+            *(bank, [snr_db], jobs),
+            normalize=normalize,
+            axis="snr",
+        )
+    bit_snr = 10 ** (snr_db / 10) * 128 / 116 / 2
+    steady = stats.norm.sf((2 * antennas * bit_snr) ** 0.5)
+    theory = rayleigh_mrc(bit_snr, antennas) if fades else steady
+    assert found.ber[0] == pytest.approx(theory, rel=0.04)
+    assert found.ebno_db[0] == pytest.approx(10 * np.log10(bit_snr * 14 / 12))
 
 
 def square_and_log(value, log):
@@ -83,10 +124,15 @@ def test_a_cluster_gives_the_same_numbers_even_when_a_worker_dies(bank, cluster)
     address, workers = cluster
     receivers = [Receiver(name, ResourceGrid()) for name in ("fast", "ls")]
     sweep = functools.partial(measure, receivers, bank[:160], [-5, 0], seed=7)
+    few = ChannelBank.load(antennas=1)
+    coded = functools.partial(measure_loss, receivers[:1], few, [2], load_motion().imus(), seed=7)
     with Jobs() as jobs:
-        here = sweep(jobs)
+        here, [coded_here] = sweep(jobs), coded(jobs, 150)
     with Jobs(address) as jobs:
         there = sweep(jobs, progress=lambda slots: workers[0].kill())
+        [coded_there] = coded(jobs, 150)
+    assert coded_here.points[0].frames_lost
+    np.testing.assert_equal(vars(coded_here.points[0]), vars(coded_there.points[0]))
     assert workers[0].poll() is not None
     for local, remote in zip(here, there, strict=True):
         assert local.errors.any()

@@ -18,12 +18,21 @@ def test_the_line_of_sight_obeys_geometry():
     assert abs(paths.delay[0] - mirror / 299_792_458).min() < 5e-11
 
 
+def test_a_trace_keeps_the_path_loss():
+    """Along one line from the station the antennas' gain is the same, so Friis's law remains."""
+    site, near = SITES["canyon"], np.array([20.0, 2, 1.5])
+    users = np.array([near, (near + site.station) / 2])
+    gain = Scene(site, 20_000).trace(users, np.random.default_rng(0)).gain
+    far, half_way = (abs(gain[:, :, 0]) ** 2).sum(axis=1)
+    assert half_way / far == pytest.approx(4, rel=0.01)
+
+
 def test_a_cluster_traces_the_same_bank(train):
     line = "trace --scene canyon --count 40 --rays 10000 --seed 3"
     assert train(f"{line} --out here.npz --test held-out.npz") == 0
     settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
         assert train(f"{line} --out there.npz --cluster {cluster.scheduler_address}") == 0
-    here = ChannelBank.join([ChannelBank.load("here.npz"), ChannelBank.load("held-out.npz")])
-    assert len(here) == 40 and len(ChannelBank.load("held-out.npz")) == 8
-    np.testing.assert_equal(vars(here), vars(ChannelBank.load("there.npz")))
+    parts = [ChannelBank(**np.load(name)) for name in ("here.npz", "held-out.npz")]
+    assert [len(part) for part in parts] == [32, 8]
+    np.testing.assert_equal(vars(ChannelBank.join(parts)), dict(np.load("there.npz")))

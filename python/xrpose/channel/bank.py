@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from xrpose.errors import InputError
+from xrpose.channel import SCALINGS
+from xrpose.errors import InputError, require_one_of
 from xrpose.formats.files import StrPath, read_arrays, replacing
 from xrpose.phy.numerology import MAX_ANTENNAS
 
@@ -16,6 +17,8 @@ SHIPPED_BANK = Path(__file__).parents[1] / "models" / "munich-etoile.npz"
 # Past these a channel cannot be carried by the grid, and the units are almost surely wrong.
 MAX_DELAY = 1e-3
 MAX_DOPPLER = 30e3
+# Between channels. Powers that lie further apart do not fit float32.
+MAX_RANGE_DB = 260
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class ChannelBank:
     """Paths of `n` channels. Unused paths have zero gain.
 
     Attributes:
-        gain: complex64 [n, antennas, paths], at any scale.
+        gain: complex64 [n, antennas, paths]. Only the ratios matter, also between channels.
         delay: float32 [n, paths], seconds after the first path.
         doppler: float32 [n, paths], Hz.
     """
@@ -44,11 +47,15 @@ class ChannelBank:
         if not 1 <= antennas <= most:
             raise InputError(f"antennas must be from 1 to {most} with {path}, not {antennas}")
         gain = gain[:, :antennas]
-        peak = np.abs(gain).max(axis=(1, 2), keepdims=True)
+        peak = np.abs(gain).max(axis=(1, 2))
         if not peak.all():
             raise InputError(f"{path}: channel {peak.argmin()} has no path with any gain")
-        # Traced gains are near 1e-7; their squares would leave float32's range.
-        gain = (gain / peak).astype(np.complex64, copy=False)
+        if peak.min() / peak.max() < 10 ** (-MAX_RANGE_DB / 20):
+            raise InputError(
+                f"{path}: channel {peak.argmin()} is over {MAX_RANGE_DB} dB below the strongest"
+            )
+        # One factor for all keeps the path loss, and brings any unit into float32's range.
+        gain = (gain / peak.max()).astype(np.complex64, copy=False)
         return cls(gain, delay.astype(np.float32), doppler.astype(np.float32))
 
     @classmethod
@@ -67,6 +74,21 @@ class ChannelBank:
     def save(self, path: StrPath) -> None:
         with replacing(path) as partial, partial.open("wb") as file:
             np.savez_compressed(file, gain=self.gain, delay=self.delay, doppler=self.doppler)
+
+    def normalized(self, normalize: str) -> ChannelBank:
+        """The bank at a summed path power of 1, as a mean over its antennas.
+
+        With "bank" that is also the mean over its channels. Otherwise it holds for each channel.
+        What "slot" needs beyond that depends on the time, so it is left to the caller.
+        """
+        require_one_of("normalize", normalize, SCALINGS)
+        power = np.square(np.abs(self.gain), dtype=float).sum(axis=2).mean(axis=1)
+        if normalize == "bank":
+            power[:] = power.mean()
+        if not power.all():
+            raise InputError(f"channel {power.argmin()} has no path with any gain")
+        gain = self.gain * (power**-0.5).astype(np.float32)[:, None, None]
+        return ChannelBank(gain.astype(np.complex64, copy=False), self.delay, self.doppler)
 
     @property
     def antennas(self) -> int:

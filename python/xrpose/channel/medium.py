@@ -1,152 +1,227 @@
-"""Everything between one radio's samples and another's: oscillators, paths, noise, converter."""
+"""The air between any number of transmitters and one receiver's antennas."""
 
+from __future__ import annotations
+
+import heapq
+import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from xrpose.arrays import phasor
-from xrpose.channel import multipath
+from xrpose.arrays import keep_freed_memory
+from xrpose.channel import interpolation
 from xrpose.channel.bank import ChannelBank
-from xrpose.channel.frequency_domain import complex_noise
-from xrpose.channel.multipath import LATENCY, MOST_TAPS, Paths
-from xrpose.errors import InputError
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
+from xrpose.channel.multipath import Paths, require_short_delays
+from xrpose.channel.noise import check_db, complex_noise, noise_var_at
+from xrpose.channel.oscillator import Oscillator
+from xrpose.errors import InputError, require_one_of, require_within
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
+
+# Long transmissions go through their channel in pieces of this size, once their time has come.
+_PIECE = 4096
+_Signal = Callable[[], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Impairments:
-    """What real radios add.
+class Medium:
+    """Sums what its transmitters send, each through its own channel, and adds noise once.
 
-    Attributes:
-        carrier_offset: Hz, the same for all users.
-        offset_spread: each user is off by up to so many Hz more, either way.
-        clock_ppm: how much faster the transmitter's sample clock runs.
-        phase_noise: the oscillator's linewidth, Hz.
-        dc: an offset on every antenna, as a share of the signal's amplitude.
-        int16: round and clip as a 16-bit converter does, with full scale at 1.
-    """
-
-    carrier_offset: float = 0.0
-    offset_spread: float = 0.0
-    clock_ppm: float = 0.0
-    phase_noise: float = 0.0
-    dc: float = 0.0
-    int16: bool = False
-
-    def __post_init__(self) -> None:
-        for name, least, most in (
-            ("carrier_offset", -1e6, 1e6),
-            ("offset_spread", 0, 1e6),
-            ("clock_ppm", -1e3, 1e3),
-            ("phase_noise", 0, 1e6),
-            ("dc", -1e3, 1e3),
-        ):
-            if not least <= (value := getattr(self, name)) <= most:
-                raise InputError(f"{name} must be from {least:g} to {most:g}, not {value}")
-
-
-class SampleChannel:
-    """One stream of samples to one for each of the bank's antennas, however it is cut in pieces.
+    Transmitters `send` ahead of time, and `receive` moves the time on. The result does not depend
+    on how either is cut into calls. Only samples on the air cost time: a silent transmitter is
+    never visited. Everything arrives `multipath.LATENCY`, or 12, samples after its own delay.
 
     Args:
-        hold: for how many seconds a user keeps a channel, which evolves all the while, before the
-            next burst draws another. With 0 every burst has a new one, as in the paper.
+        bank: the channels that the transmitters choose from. It sets the number of antennas.
+        normalize: "slot", "paths" or "bank" (see `xrpose.channel.SCALINGS`), or None to take the
+            gains as they are.
+        dc: the receiver's offset on every antenna, as a share of the signal's amplitude.
+        int16: round and clip as a 16-bit converter does, with full scale at 1.
+
+    Attributes:
+        now: how many samples have been received.
     """
 
     def __init__(
         self,
         bank: ChannelBank,
-        impairments: Impairments | None = None,
-        hold: float = math.inf,
+        normalize: str | None = "paths",
         seed: int = 0,
+        numerology: Numerology = DEFAULT_NUMEROLOGY,
+        dc: float = 0.0,
+        int16: bool = False,
     ) -> None:
-        multipath.require_short_delays(bank)
-        self.bank, self.impairments, self._hold = bank, impairments or Impairments(), hold
-        seeds = np.random.SeedSequence(seed).spawn(4)
-        self._draws, self._offset_rng, self._noise_rng, self._phase_rng = map(
-            np.random.default_rng, seeds
-        )
-        self._users: dict[int, tuple[Paths, float]] = {}
-        self._offsets: dict[int, float] = {}
-        self._clock = _Clock(self.impairments.clock_ppm)
-        self._history = np.zeros(MOST_TAPS, np.complex64)
+        keep_freed_memory()
+        self.bank = bank if normalize is None else bank.normalized(normalize)
+        require_short_delays(self.bank, numerology)
+        require_within("dc", dc, -1e3, 1e3)
+        self.normalize, self.numerology, self.now = normalize, numerology, 0
+        self._dc, self._int16, self._seeds = dc, int16, np.random.SeedSequence(seed)
+        self._noise_rng = np.random.default_rng(self._seeds.spawn(1)[0])
         self._noise = np.empty((bank.antennas, 0), np.complex64)
-        self._turns = 0.0
-        self.start_burst(0, 0.0)
+        self._waiting: list[tuple[int, int, _Signal]] = []  # A heap, by the first sample.
+        self._order = itertools.count()
+        self._on_air: list[tuple[int, np.ndarray]] = []
 
-    def start_burst(self, user: int, time: float) -> None:
-        """The next samples are `user`'s, sent at `time` seconds."""
-        if user not in self._offsets:
-            own = self._offset_rng.uniform(-1, 1) * self.impairments.offset_spread
-            self._offsets[user] = self.impairments.carrier_offset + own
-        if user not in self._users or time - self._users[user][1] >= self._hold:
-            self._users[user] = Paths(self.bank, int(self._draws.integers(len(self.bank)))), time
-        self._paths, drawn = self._users[user]
-        self._paths.start(time - drawn)
-        self._offset = self._offsets[user]
+    def add(
+        self,
+        channel: int,
+        level_db: float = 0.0,
+        delay: float = 0.0,
+        carrier_offset: float = 0.0,
+        clock_ppm: float = 0.0,
+        phase_noise: float = 0.0,
+    ) -> Transmitter:
+        """A new transmitter, which is silent until it sends.
 
-    def __call__(self, x: np.ndarray, noise_var: float) -> np.ndarray:
-        """Samples to [antennas, about as many]. `noise_var` is per subcarrier, as on the grid."""
-        x = np.concatenate([self._history, self._oscillator(self._clock(x))])
-        if len(x) == MOST_TAPS:
-            return self._noise[:, :0]
-        y, self._history = self._paths(x), x[-MOST_TAPS:]
-        y += self._next_noise(y.shape[1]) * np.float32(
-            DEFAULT_NUMEROLOGY.amplitude * noise_var**0.5
+        Args:
+            channel: its index in the bank.
+            level_db: how much stronger it arrives than the signal that the SNR refers to.
+            delay: the medium's time, in samples, at which its own sample 0 arrives. It may have a
+                fraction.
+            carrier_offset: Hz.
+            clock_ppm: how much faster its sample clock runs than the receiver's.
+            phase_noise: its oscillator's linewidth, Hz.
+        """
+        require_within("clock_ppm", clock_ppm, -1e3, 1e3)
+        rate = 1 + clock_ppm * 1e-6
+        oscillator = Oscillator(
+            self.numerology.sample_rate * rate, carrier_offset, phase_noise, *self._seeds.spawn(1)
         )
-        if self.impairments.dc:
-            y += DEFAULT_NUMEROLOGY.amplitude * self.impairments.dc
-        if self.impairments.int16:
+        return Transmitter(self, channel, level_db, delay, rate, oscillator)
+
+    def receive(self, count: int, snr_db: float | None = None) -> np.ndarray:
+        """The next samples, complex64 [antennas, count].
+
+        Args:
+            snr_db: per antenna and over the sample band, of a burst at a level of 0 dB on a
+                channel of unit power. None adds no noise.
+        """
+        require_within("count", count, 0, math.inf)
+        y, end = self._next_noise(count, snr_db), self.now + count
+        arriving, self._on_air = self._on_air, []
+        for start, signal in arriving:
+            self._mix(y, start, signal)
+        while self._waiting and self._waiting[0][0] < end:
+            start, _, render = heapq.heappop(self._waiting)
+            self._mix(y, start, render())
+        self.now = end
+        if self._dc:
+            y += self.numerology.amplitude * self._dc
+        if self._int16:
             parts = y.view(np.float32)
             parts[:] = np.rint(parts.clip(-1, 1) * 32767) / 32767
         return y
 
-    def _oscillator(self, x: np.ndarray) -> np.ndarray:
-        if not (len(x) and (self._offset or self.impairments.phase_noise)):
-            return x
-        steps = np.full(len(x), self._offset / DEFAULT_NUMEROLOGY.sample_rate)
-        if linewidth := self.impairments.phase_noise:
-            steps += self._phase_rng.normal(
-                0, (linewidth / (2 * np.pi * DEFAULT_NUMEROLOGY.sample_rate)) ** 0.5, len(x)
-            )
-        turns = self._turns + steps.cumsum()
-        self._turns = turns[-1] % 1
-        return x * phasor((turns - np.rint(turns)).astype(np.float32))
+    def schedule(self, start: int, signal: _Signal) -> None:
+        """Add what `signal` returns, [antennas, n], from the sample `start` on."""
+        heapq.heappush(self._waiting, (start, next(self._order), signal))
 
-    def _next_noise(self, count: int) -> np.ndarray:
+    def _mix(self, y: np.ndarray, start: int, signal: np.ndarray) -> None:
+        """Add the part of `signal` that falls in `y`, and keep it if it goes on."""
+        skipped, place = max(self.now - start, 0), max(start - self.now, 0)
+        part = signal[:, skipped : skipped + y.shape[1] - place]
+        y[:, place : place + part.shape[1]] += part
+        if skipped + part.shape[1] < signal.shape[1]:
+            self._on_air.append((start, signal))
+
+    def _next_noise(self, count: int, snr_db: float | None) -> np.ndarray:
         """Drawn in fixed pieces, so that it does not depend on how the stream is cut."""
-        parts = [self._noise] if self._noise.size else []
-        for _ in range(math.ceil((count - self._noise.shape[1]) / DEFAULT_NUMEROLOGY.burst_length)):
-            parts.append(
-                complex_noise(
-                    self._noise_rng, (self.bank.antennas, DEFAULT_NUMEROLOGY.burst_length)
-                )
-            )
-        noise = parts[0] if len(parts) == 1 else np.hstack(parts)
-        self._noise = noise[:, count:]
-        return noise[:, :count]
+        numerology, antennas = self.numerology, self.bank.antennas
+        if snr_db is None:
+            return np.zeros((antennas, count), np.complex64)
+        require_within("snr_db", snr_db, -300, 300)
+        scale = np.float32(numerology.amplitude * noise_var_at(snr_db, numerology) ** 0.5)
+        y, done = np.empty((antennas, count), np.complex64), 0
+        while done < count:
+            if not self._noise.size:
+                self._noise = complex_noise(self._noise_rng, (antennas, numerology.burst_length))
+            part, self._noise = self._noise[:, : count - done], self._noise[:, count - done :]
+            target = y[:, done : done + part.shape[1]]
+            np.multiply(part.view(np.float32), scale, out=target.view(np.float32))
+            done += part.shape[1]
+        return y
 
 
-class _Clock:
-    """Resamples a stream as a clock `ppm` faster plays it. It holds LATENCY samples back."""
+class Transmitter:
+    """One radio on a medium; `Medium.add` makes it. It counts samples on its own clock.
 
-    def __init__(self, ppm: float) -> None:
-        self._step = 1 + ppm * 1e-6
-        self._kept, self._position = np.zeros(LATENCY, np.complex64), 1.0
+    Attributes:
+        level_db, oscillator: either may be changed between two calls of `send`.
+        position: the number of the sample after the last that it sent.
+        paths: its channel, with the origin at the first sample that went through it.
+        slot_gain: what "slot" scaling multiplies the present burst by; otherwise 1.
+    """
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        if self._step == 1:
-            return x
-        x = np.concatenate([self._kept, x])
-        count = max(math.ceil((len(x) - 2 * LATENCY + 1 - self._position) / self._step), 0)
-        whole, fraction = np.divmod(self._position + np.arange(count) * self._step, 1)
-        used, self._position = divmod(self._position + count * self._step, 1)
-        self._kept = x[int(used) :]
-        if not count:
-            return x[:0]
-        weights = multipath.interpolation_weights(
-            np.arange(-LATENCY, LATENCY) + 1 - fraction[:, None]
-        )
-        return (sliding_window_view(x, 2 * LATENCY)[whole.astype(int)] * weights).sum(axis=1)
+    def __init__(
+        self,
+        medium: Medium,
+        channel: int,
+        level_db: float,
+        delay: float,
+        rate: float,
+        oscillator: Oscillator,
+    ) -> None:
+        require_within("delay", delay, 0, 1e15)
+        self.level_db, self.oscillator = check_db("level_db", level_db), oscillator
+        self.position, self.slot_gain = 0, 1.0
+        self._medium, self._rate = medium, rate
+        self._delay, self._fraction = int(delay), delay % 1
+        self._origin: int | None = None
+        self.set_channel(channel)
+
+    def set_channel(self, channel: int, age: float = 0.0) -> None:
+        """Use this channel of the bank from the next sample sent. It evolves from then on.
+
+        Args:
+            age: for how many seconds it has evolved already.
+        """
+        medium = self._medium
+        require_one_of("channel", channel, range(len(medium.bank)))
+        self.paths = Paths(medium.bank, channel, medium.numerology, self._fraction, age)
+        self._origin = None
+
+    @property
+    def earliest(self) -> int:
+        """The first of its samples that can still be sent."""
+        if self._in_time(self.position):
+            return self.position
+        guess = math.floor((self._medium.now - 1 - self._delay) * self._rate)
+        return next(filter(self._in_time, itertools.count(guess)))
+
+    @property
+    def settled(self) -> int:
+        """The medium's time up to which nothing that it may yet send makes a difference."""
+        return self._first_reached(self.position)
+
+    def send(self, samples: np.ndarray, at: int | None = None) -> None:
+        """Send `samples` from its sample number `at`, or by default straight after the last."""
+        samples, at = np.asarray(samples, np.complex64), self.position if at is None else at
+        if samples.ndim != 1:
+            raise InputError(f"a transmitter sends one row of samples, not {list(samples.shape)}")
+        if at < self.earliest:
+            raise InputError(f"it is too late to send at sample {at}; {self.earliest} is the first")
+        begins = self._origin is None or at > self.position
+        if self._origin is None:
+            self._origin = self._delay + round(at / self._rate)
+        if begins and self._medium.normalize == "slot":
+            start = self._delay + round(at / self._rate) - self._origin
+            self.slot_gain = (self.paths.slot_power(start) + 1e-30) ** -0.5
+        gain = np.float32(self.slot_gain * 10 ** (self.level_db / 20))
+        self.oscillator.skip(at - self.position)
+        self.position = at + len(samples)
+        for first in range(0, len(samples), _PIECE):
+            x = self.oscillator(samples[first : first + _PIECE])
+            if (live := x != 0).any():
+                lead, tail = int(live.argmax()), int(live[::-1].argmax())
+                self._schedule(x[lead : len(x) - tail] * gain, at + first + lead, self._origin)
+
+    def _schedule(self, x: np.ndarray, at: int, origin: int) -> None:
+        start, played = self._first_reached(at), interpolation.resample(x, at, self._rate)
+        self._medium.schedule(start, partial(self.paths, played, start - origin))
+
+    def _first_reached(self, at: int) -> int:
+        return self._delay + interpolation.first_reached(at, self._rate)
+
+    def _in_time(self, at: int) -> bool:
+        return max(self._first_reached(at), 0) >= self._medium.now

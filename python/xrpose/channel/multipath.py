@@ -1,92 +1,86 @@
-"""The ray-traced channel on samples: fractional delays, and each path's own Doppler shift."""
+"""A bank's channel on samples: fractional delays, and each path's own Doppler shift."""
 
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from xrpose.arrays import phasor
+from xrpose.channel import interpolation
 from xrpose.channel.bank import ChannelBank
 from xrpose.errors import InputError
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
+from xrpose.phy.numerology import Numerology
 
-LATENCY = 12  # Samples: half the interpolation filter.
-LONGEST_DELAY = 100
-MOST_TAPS = 2 * LATENCY + LONGEST_DELAY + 2
-# Taps are exact this often and straight in between, which is within -48 dB at the paper's speeds.
-_SEGMENT = 334
-_RAMP = (np.arange(_SEGMENT) / _SEGMENT).astype(np.complex64)
-_TABLE_STEPS = 512
-_TABLE_AT = np.arange(-LATENCY * _TABLE_STEPS, LATENCY * _TABLE_STEPS + 1) / _TABLE_STEPS
-_TABLE = np.pad(np.sinc(_TABLE_AT) * np.kaiser(len(_TABLE_AT), 3.0), 1).astype(np.float32)
-_SPECTRUM = phasor(
-    -np.outer(np.arange(MOST_TAPS), DEFAULT_NUMEROLOGY.used_subcarriers - DEFAULT_NUMEROLOGY.dc)
-    / DEFAULT_NUMEROLOGY.subcarriers
-)
-_IN_BAND = (_SPECTRUM @ _SPECTRUM.conj().T / len(DEFAULT_NUMEROLOGY.used_subcarriers)).astype(
-    np.complex64
-)
+LATENCY = interpolation.REACH  # Samples, which make the interpolation causal.
+LONGEST_DELAY = 26.1e-6
+# Taps are exact this often and linear in between, which is within -48 dB at the paper's speeds.
+_SEGMENT_SECONDS = 87e-6
 
 
-def interpolation_weights(distance: np.ndarray) -> np.ndarray:
-    """How much a sample counts towards the signal `distance` samples away from it."""
-    return _TABLE.take(((distance + LATENCY) * _TABLE_STEPS + 1.5).astype(int), mode="clip")
-
-
-def require_short_delays(bank: ChannelBank) -> None:
-    delays = bank.delay[bank.gain.any(axis=1)] * DEFAULT_NUMEROLOGY.sample_rate
-    if not -1 <= delays.min() <= delays.max() <= LONGEST_DELAY:
-        limit = LONGEST_DELAY / DEFAULT_NUMEROLOGY.sample_rate * 1e6
+def require_short_delays(bank: ChannelBank, numerology: Numerology) -> None:
+    delays = bank.delay[bank.gain.any(axis=1)]
+    if not -1 / numerology.sample_rate <= delays.min() <= delays.max() <= LONGEST_DELAY:
+        limit = LONGEST_DELAY * 1e6
         raise InputError(f"on samples, a bank's delays must lie from 0 to {limit:.0f} µs")
 
 
 class Paths:
-    """One channel of a bank as a filter that changes with time. It delays by LATENCY samples."""
+    """One channel of a bank as a filter that changes with time. It delays by LATENCY samples.
 
-    def __init__(self, bank: ChannelBank, index: int) -> None:
+    Its methods count time in samples from an origin of the caller's choice.
+
+    Args:
+        delay: added to every path's, in samples.
+        age: for how many seconds the paths have turned at their Doppler shifts by the origin.
+    """
+
+    def __init__(
+        self, bank: ChannelBank, index: int, numerology: Numerology, delay: float, age: float
+    ) -> None:
         used = bank.gain[index].any(axis=0)
         self._gain, self._doppler = bank.gain[index][:, used], bank.doppler[index, used]
-        delays = bank.delay[index, used] * DEFAULT_NUMEROLOGY.sample_rate + LATENCY
+        self._numerology, self._age = numerology, age
+        self._segment = math.ceil(_SEGMENT_SECONDS * numerology.sample_rate)
+        delays = bank.delay[index, used] * numerology.sample_rate + (delay + LATENCY)
         self.length = math.ceil(delays.max()) + LATENCY
-        self._shapes = interpolation_weights(np.arange(self.length) - delays[:, None])
-        self.start(0.0)
+        self._shapes = interpolation.weights(np.arange(self.length) - delays[:, None])
 
-    def start(self, time: float) -> None:
-        """Begin a burst at `time` seconds, with the power control that the paper's channel has."""
-        self._time, self._done = time, 0
-        self._scale: float | None = None
-
-    def taps(self, samples: np.ndarray) -> np.ndarray:
-        """The taps [times, antennas, length] so many samples into the burst, not yet scaled."""
-        times = self._time + samples / DEFAULT_NUMEROLOGY.sample_rate
-        turned = phasor((times[:, None] * self._doppler % 1).astype(np.float32))
+    def taps(self, times: np.ndarray) -> np.ndarray:
+        """complex64 [times, antennas, length]."""
+        seconds = self._age + times / self._numerology.sample_rate
+        turned = phasor((seconds[:, None] * self._doppler % 1).astype(np.float32))
         gains = (self._gain * turned[:, None]).reshape(-1, len(self._doppler))
         return (gains @ self._shapes).reshape(len(times), len(self._gain), self.length)
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """New samples, after the MOST_TAPS before them, to [antennas, new samples]."""
-        count, antennas = len(x) - MOST_TAPS, len(self._gain)
-        first, skipped = divmod(self._done, _SEGMENT)
-        segments = math.ceil((skipped + count) / _SEGMENT)
-        self._done += count
-        self._scale = self._scale or self._unit_power_scale()
-        taps = self.taps((first + np.arange(segments + 1)) * _SEGMENT) * np.float32(self._scale)
-        padded = np.zeros(segments * _SEGMENT + self.length - 1, np.complex64)
-        padded[skipped : skipped + count + self.length - 1] = x[MOST_TAPS - self.length + 1 :]
-        delayed = sliding_window_view(padded, _SEGMENT)
-        rows = _SEGMENT * np.arange(segments)[:, None] + np.arange(self.length)[::-1]
-        both = np.concatenate([taps[:-1], np.diff(taps, axis=0)], axis=1) @ delayed[rows]
-        y = np.empty((antennas, segments, _SEGMENT), np.complex64)
-        np.multiply(both[:, antennas:], _RAMP, out=y.swapaxes(0, 1))
+    def response(self, times: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+        """complex64 [times, antennas, frequencies], in Hz from the carrier, without the latency."""
+        lags = (np.arange(self.length) - LATENCY) / self._numerology.sample_rate
+        spectra = phasor(np.outer(lags, -frequencies).astype(np.float32))
+        flat = self.taps(times).reshape(-1, self.length) @ spectra
+        return np.asarray(flat.reshape(len(times), len(self._gain), len(frequencies)))
+
+    def slot_power(self, start: int) -> float:
+        """The mean power gain over the slot of a burst that begins at `start`."""
+        numerology = self._numerology
+        first, last = numerology.preamble_length, numerology.occupied_length
+        # Two Gauss points give the mean, since the power is close to a cubic in time.
+        times = start + (first + last) / 2 + (last - first) / 12**0.5 * np.array([-1, 1])
+        h = self.response(times, numerology.frequencies[numerology.used_subcarriers])
+        return float(np.vdot(h, h).real / h.size)
+
+    def __call__(self, x: np.ndarray, start: int) -> np.ndarray:
+        """Samples that begin at `start` to [antennas, len(x) + length - 1], with all echoes."""
+        length, segment, antennas = self.length, self._segment, len(self._gain)
+        count, (first, skipped) = len(x) + length - 1, divmod(start, segment)
+        segments = math.ceil((skipped + count) / segment)
+        taps = self.taps((first + np.arange(segments + 1)) * segment)[..., ::-1]
+        padded = np.zeros(segments * segment + length - 1, np.complex64)
+        padded[skipped + length - 1 :][: len(x)] = x
+        # For each segment, a row for each tap: the samples that the tap multiplies.
+        strides = segment * padded.itemsize, padded.itemsize, padded.itemsize
+        delayed = np.ndarray((segments, length, segment), np.complex64, padded, 0, strides)
+        both = np.concatenate([taps[:-1], taps[1:] - taps[:-1]], axis=1) @ delayed.copy()
+        y = np.empty((antennas, segments, segment), np.complex64)
+        ramp = (np.arange(segment) / segment).astype(np.complex64)
+        np.multiply(both[:, antennas:], ramp, out=y.swapaxes(0, 1))
         y += both[:, :antennas].swapaxes(0, 1)
         return y.reshape(antennas, -1)[:, skipped : skipped + count]
-
-    def _unit_power_scale(self) -> float:
-        # Two Gauss points give the mean of a slot's power, which is close to a cubic in time.
-        middle, reach = (
-            (DEFAULT_NUMEROLOGY.preamble_length + DEFAULT_NUMEROLOGY.occupied_length) / 2,
-            (DEFAULT_NUMEROLOGY.occupied_length - DEFAULT_NUMEROLOGY.preamble_length) / 12**0.5,
-        )
-        taps = self.taps(np.array([middle - reach, middle + reach])).reshape(-1, self.length)
-        power = np.vdot(taps, taps @ _IN_BAND[: self.length, : self.length]).real / len(taps)
-        return float((power + 1e-30) ** -0.5)

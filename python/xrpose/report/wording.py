@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from xrpose.channel import SCALINGS
 from xrpose.clock import FRAME_RATE
 
 FIGURES = {
@@ -47,6 +48,8 @@ SETTINGS = {
     "qam": ("constellation", "{}-QAM"),
     "bits": ("quantization", "{} bits a value"),
     "ebno": ("Eb/N0 per antenna", "{:g} dB"),
+    "snr": ("SNR per antenna", "{:g} dB"),
+    "normalize": ("channel scaling", "{}"),
     "antennas": ("antennas", "{}"),
     "channels": ("channel bank", "{}"),
     "hold": ("a channel lasts", "{:g} s, or one burst if that is longer"),
@@ -72,10 +75,14 @@ def in_words(
 ) -> list[tuple[str, str]]:
     """Those of `values` that are known, as (label, value with its unit)."""
     return [
-        (label, form.format(values[key]))
+        (label, scaling(values[key]) if key == "normalize" else form.format(values[key]))
         for key, (label, form) in forms.items()
         if values.get(key) is not None
     ]
+
+
+def scaling(normalize: str) -> str:
+    return f"{normalize} ({SCALINGS[normalize]})"
 
 
 def share(lost: int, frames: int) -> str:
@@ -131,5 +138,6 @@ def silences(report: Mapping[str, Any]) -> list[str]:
 
 def print_report(report: Mapping[str, Any], folder: Path) -> None:
     print(report["verdict"], *silences(report), sep="\n")
-    for label, value in [*in_words(report), ("report", folder / "report.html")]:
+    scaled = in_words(report["settings"], {"normalize": SETTINGS["normalize"]})
+    for label, value in [*in_words(report), *scaled, ("report", folder / "report.html")]:
         print(f"{label:<31}{value}", flush=True)

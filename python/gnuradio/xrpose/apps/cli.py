@@ -8,6 +8,7 @@ from pathlib import Path
 from gnuradio.xrpose.apps.options import add_avatar, add_out, add_suit
 from gnuradio.xrpose.apps.sensing_options import add_grasp, add_sense
 from xrpose import InputError, __version__
+from xrpose.channel import SCALINGS
 from xrpose.command import (
     Parser,
     add_cluster,
@@ -20,6 +21,8 @@ from xrpose.command import (
 from xrpose.errors import one_line
 
 RECEIVERS = "fast, resnet, ls, perfect, or an ONNX file"
+SNR = "a burst's mean received power over the noise in the sample band, per antenna"
+EBNO = "Eb/N0 per antenna; on the robust profile, that of a 2P 4-QAM slot whatever the mode"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _run(command("run", "send motion through the simulated link"))
     _tx(command("tx", "transmit motion to a USRP or a SigMF recording"))
     _rx(command("rx", "receive motion from a USRP or a SigMF recording"))
-    _ber(command("ber", "measure bit error rate against Eb/N0"))
+    _ber(command("ber", "measure bit errors, or the coded link's frame loss, against the noise"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
     add_sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
     add_grasp(command("grasp", "label an sEMG recording with a calibrated model"))
@@ -76,6 +79,22 @@ def _antennas(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _profile(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--profile",
+        choices=("robust", "paper"),
+        default=default,
+        help="robust: coded packets on the real waveform; paper: the paper's uncoded grid "
+        f"(default: {default})",
+    )
+    parser.add_argument(
+        "--normalize",
+        choices=SCALINGS,
+        help="; ".join(f"{name}: {meaning}" for name, meaning in SCALINGS.items())
+        + " (default: paths, or slot with the paper profile)",
+    )
+
+
 def _motion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
@@ -112,15 +131,10 @@ def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
 
 def _run(parser: argparse.ArgumentParser) -> None:
     _motion(parser)
-    parser.add_argument(
-        "--profile",
-        choices=("robust", "paper"),
-        default="robust",
-        help="coded packets on the real waveform (the default), or the paper's uncoded grid",
-    )
-    parser.add_argument(
-        "--ebno", type=float, default=5.0, metavar="DB", help="Eb/N0 per antenna (default: 5)"
-    )
+    _profile(parser, "robust")
+    noise = parser.add_mutually_exclusive_group()
+    noise.add_argument("--snr", type=float, metavar="DB", help=SNR)
+    noise.add_argument("--ebno", type=float, default=5.0, metavar="DB", help=f"{EBNO} (default: 5)")
     _antennas(parser)
     parser.add_argument(
         "--bits", type=whole_number(4, 10), help="for each IMU value (paper profile; default: 8)"
@@ -181,17 +195,35 @@ def _ber(parser: argparse.ArgumentParser) -> None:
         "--receiver", nargs="+", help=f"each of {RECEIVERS} (default: fast ls perfect)"
     )
     add_grid(parser, several=True)
-    parser.add_argument(
+    _profile(parser, "paper")
+    noise = parser.add_mutually_exclusive_group()
+    noise.add_argument(
+        "--snr",
+        type=float,
+        nargs="+",
+        metavar="DB",
+        help=f"the points, as {SNR} (robust profile's default: six that suit the antennas)",
+    )
+    noise.add_argument(
         "--ebno",
         type=float,
         nargs="+",
-        default=[-5, -3, -1, 1, 3, 5, 7, 10],
         metavar="DB",
-        help="the points (default: -5 -3 -1 1 3 5 7 10)",
+        help=f"the points, as {EBNO} (paper profile's default: -5 -3 -1 1 3 5 7 10)",
     )
     _antennas(parser)
-    parser.add_argument(
-        "--slots", type=whole_number(1, 10**4), default=1, help="for each channel (default: 1)"
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument(
+        "--slots",
+        type=whole_number(1, 10**4),
+        help="exactly so many for each channel and point (paper profile's default: 1)",
+    )
+    extent.add_argument(
+        "--max-frames",
+        type=whole_number(1, 10**7),
+        metavar="N",
+        help="a point ends when every receiver has lost 50 frames, or at the latest after so many "
+        "were sent (robust profile; default: 12000)",
     )
     parser.add_argument(
         "--count", type=whole_number(1, 10**9), help="use only the bank's first so many channels"

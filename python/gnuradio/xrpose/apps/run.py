@@ -9,6 +9,8 @@ from gnuradio import xrpose
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.body.poses import RowSink
 from xrpose import InputError, ResourceGrid
+from xrpose.channel import DEFAULT_SCALING
+from xrpose.channel.oscillator import OFFSET_SPREAD
 from xrpose.clock import FRAME_RATE
 from xrpose.imu.calibration import HeldPose
 from xrpose.phy.framing import PAYLOAD_BITS
@@ -17,10 +19,9 @@ from xrpose.report.wording import in_words
 from xrpose.senders import Sender
 from xrpose.series import Series
 
-# Each user's carrier is off by up to this, as between radios of 3.4 ppm at 3.5 GHz.
-OFFSET_SPREAD = 12e3
 CALIBRATION = "calibration.json"
-_SETTINGS = ("profile", "pilots", "qam", "ebno", "pose_model", "seed")
+_SETTINGS = ("profile", "pilots", "qam", "pose_model", "seed")
+_NOISE_NAMES = {"ebno": "Eb/N0", "snr": "SNR"}
 _OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record")}
 # Moves of the slider that come closer together than this are one change.
 _DRAG_SECONDS = 0.5
@@ -42,6 +43,11 @@ class SimulatedLink(ReportingFlowgraph):
             inputs=[*options.input, *(options.map or ()), *(options.calibrate or ())],
         )
         grid = ResourceGrid(options.pilots, options.qam)
+        self._noise = "ebno" if options.snr is None else "snr"
+        self._air = {
+            **self.given([self._noise]),
+            "normalize": options.normalize or DEFAULT_SCALING[options.profile],
+        }
         self.source = source = self.motion_source(realtime=bool(options.view or options.vmc))
         counted_bits = self._paper(grid) if options.profile == "paper" else self._robust(grid)
         tx, rx = self.transmitter, self.receiver
@@ -63,16 +69,18 @@ class SimulatedLink(ReportingFlowgraph):
         if viewer := self.connect_avatars(
             rx, (source, 1) if all(source.has_truth) else self.clean_decoder
         ):
-            viewer.add_ebno_slider(options.ebno, self.set_ebno)
+            label = f"{_NOISE_NAMES[self._noise]}, dB"
+            viewer.add_noise_slider(label, getattr(options, self._noise), self.set_noise)
             for name, (sent, _) in self.references.items():
                 self._compare(name, xrpose.pose_error_meter(window=60 * self.people), sent, rx)
 
-    def set_ebno(self, ebno: float) -> None:
-        self.channel.set_ebno(ebno)
+    def set_noise(self, db: float) -> None:
+        """Change the SNR or the Eb/N0, whichever the run was given."""
+        (self.channel.set_snr if self._noise == "snr" else self.channel.set_ebno)(db)
         now = round(self.source.frames / FRAME_RATE, 2)
         if self.changes and now - self.changes[-1]["time_s"] < _DRAG_SECONDS:
             self.changes.pop()
-        self.changes.append({"time_s": now, "ebno": ebno})
+        self.changes.append({"time_s": now, self._noise: db})
 
     def wind_down(self) -> None:
         self.source.end()
@@ -89,6 +97,7 @@ class SimulatedLink(ReportingFlowgraph):
         return {
             "input": ", ".join(self.options.input),
             **self.given(_SETTINGS),
+            **self._air,
             "users": self.people,
             **self.own_settings,
             "antennas": self.channel.antennas,
@@ -112,7 +121,8 @@ class SimulatedLink(ReportingFlowgraph):
     def notes(self) -> list[str]:
         notes = ["The channel is simulated; no radio was used."]
         if self.changes:
-            notes.append("Eb/N0 changed during the run, so the figures mix several settings.")
+            name = _NOISE_NAMES[self._noise]
+            notes.append(f"{name} changed during the run, so the figures mix several settings.")
         return notes
 
     def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
@@ -135,7 +145,7 @@ class SimulatedLink(ReportingFlowgraph):
         options, bits = self.options, self.options.bits or 8
         self.transmitter = xrpose.pose_transmitter(grid, bits)
         self.channel = xrpose.ray_traced_channel(
-            grid, options.ebno, options.antennas, options.channels, options.seed
+            grid, **self.given(["antennas", "channels", "seed"]), **self._air
         )
         self.receiver = xrpose.pose_receiver(
             grid,
@@ -155,7 +165,10 @@ class SimulatedLink(ReportingFlowgraph):
         options, hold = self.options, self.options.hold or 0
         self.transmitter = xrpose.radio_transmitter(grid, self.people, silence=False)
         self.channel = xrpose.multipath_channel(
-            *(grid, options.ebno, options.antennas, options.channels, options.seed, hold),
+            grid,
+            **self.given(["antennas", "channels", "seed"]),
+            **self._air,
+            hold=hold,
             offset_spread=OFFSET_SPREAD,
         )
         antennas = self.channel.antennas

@@ -7,17 +7,27 @@ import numpy as np
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import Block
 from xrpose.channel.bank import ChannelBank
-from xrpose.channel.frequency_domain import Channel, check_ebno
+from xrpose.channel.frequency_domain import Channel
+from xrpose.channel.noise import check_db, noise_var_at, snr_at
 from xrpose.formats.files import StrPath
 from xrpose.phy.grid import ResourceGrid
 
 
 class NoiseSetting:
-    grid: ResourceGrid
+    """Either setter takes effect on the next items, also while the flowgraph runs."""
+
+    def start_noise(self, reference: ResourceGrid, ebno: float, snr: float | None) -> None:
+        """`reference` is the grid whose bits Eb/N0 counts."""
+        self._reference = reference
+        self.set_ebno(ebno)
+        self.set_snr(snr)
 
     def set_ebno(self, ebno: float) -> None:
-        """Takes effect on the next items, also while the flowgraph runs."""
-        self._noise_var = self.grid.noise_var(check_ebno(ebno))
+        self._snr_db = self._snr_at_ebno = snr_at(ebno, self._reference)
+
+    def set_snr(self, snr: float | None) -> None:
+        """None goes back to the Eb/N0."""
+        self._snr_db = self._snr_at_ebno if snr is None else check_db("the SNR", snr)
 
 
 class ray_traced_channel(NoiseSetting, Block):
@@ -27,6 +37,8 @@ class ray_traced_channel(NoiseSetting, Block):
         ebno: Eb/N0 per antenna, dB.
         antennas: the first so many of the bank's; None for all.
         channels: a channel bank's file; by default the shipped one.
+        snr: per antenna and over the sample band, dB. If given, it replaces `ebno`.
+        normalize: "slot", "paths" or "bank"; see `xrpose.channel.SCALINGS`.
     """
 
     def __init__(
@@ -36,6 +48,8 @@ class ray_traced_channel(NoiseSetting, Block):
         antennas: int | None = 16,
         channels: StrPath | None = None,
         seed: int = 0,
+        snr: float | None = None,
+        normalize: str = "slot",
     ) -> None:
         bank = ChannelBank.load(channels, antennas)
         super().__init__(
@@ -43,12 +57,13 @@ class ray_traced_channel(NoiseSetting, Block):
             [ports.slot(grid.numerology, bank.antennas)] * 2,
             optional_outputs=1,
         )
-        self.grid, self.antennas, self._channel = grid, bank.antennas, Channel(bank, seed)
-        self.set_ebno(ebno)
+        self.grid, self.antennas = grid, bank.antennas
+        self._channel = Channel(bank, seed, normalize, grid.numerology)
+        self.start_noise(grid, ebno, snr)
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        slots, noise_var = inputs[0].reshape(-1, *self.grid.numerology.slot_shape), self._noise_var
-        count = len(slots)
+        slots = inputs[0].reshape(-1, *self.grid.numerology.slot_shape)
+        count, noise_var = len(slots), noise_var_at(self._snr_db, self.grid.numerology)
         self._channel.fill(
             slots,
             noise_var,

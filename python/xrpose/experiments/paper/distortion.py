@@ -9,7 +9,8 @@ import numpy as np
 from xrpose.body.skeleton import angle_errors
 from xrpose.body.track import Track
 from xrpose.channel.bank import ChannelBank
-from xrpose.experiments.ber import CHANNELS_PER_JOB, bootstrap, wrong_bits
+from xrpose.experiments.ber import CHANNELS_PER_JOB, wrong_bits
+from xrpose.experiments.intervals import bootstrap
 from xrpose.experiments.jobs import Arrays, Jobs
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.imu.pose_decoder import PoseDecoder

@@ -94,6 +94,7 @@ def _method(study: Study, used: int) -> str:
         channels = f"{used} of {total} channels, favouring deep fades and weighted back"
     return (
         f"Everything is simulated, on the paper's profile and MLP, with {study.sources}. "
+        "Each slot is scaled to unit power, as in the paper, which removes fading and path loss. "
         f"This {plan.name} run (seed {study.seed}) uses {channels}. Slots on each: "
         f"{plan.ber_slots} a point in Fig. 6, {plan.pose_slots} in Figs. 7 and 10. Bands are 95% "
         "intervals that count channels as independent. All receivers see the same channels and "

@@ -63,8 +63,8 @@ class Viewer:
         """Give every pose [75] of a "sent" or "received" body. The latest is drawn."""
         self._roster.update(sender, role, pose, measured, time.monotonic())
 
-    def add_ebno_slider(self, ebno: float, on_change: Callable[[float], None]) -> None:
-        slider = self.server.gui.add_slider("Eb/N0, dB", min(-20, ebno), max(20, ebno), 0.5, ebno)
+    def add_noise_slider(self, label: str, db: float, on_change: Callable[[float], None]) -> None:
+        slider = self.server.gui.add_slider(label, min(-20, db), max(20, db), 0.5, db)
         slider.on_update(lambda _: on_change(slider.value))
         self._sliders.append(slider)
 

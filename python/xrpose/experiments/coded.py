@@ -1,0 +1,154 @@
+"""The coded link's losses and pose error against SNR. `coded_batch` simulates; this repeats it."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xrpose.channel.bank import ChannelBank
+from xrpose.channel.multipath import require_short_delays
+from xrpose.channel.noise import check_db
+from xrpose.experiments.coded_batch import simulate
+from xrpose.experiments.intervals import crossing, mean_variance, proportion_interval
+from xrpose.experiments.jobs import Arrays, Job, Jobs
+from xrpose.phy.receiver import Receiver
+
+# A loss that rests on fewer lost frames than this is marked as rough.
+ENOUGH_LOST = 50
+FRAMES_PER_JOB = 120
+_FIRST_JOBS = 10
+
+
+@dataclass(frozen=True)
+class Point:
+    """One receiver at one SNR. The arrays have a value for each frame, in the order of sending.
+
+    Attributes:
+        channels: the index in the bank of the channel that its burst had.
+        frame_lost: whether the timeline had to make the frame up.
+        burst_lost: whether its packet failed to arrive whole.
+        missed: whether the synchronizer did not even find the burst.
+        angle_error: degrees between the poses decoded from the received and the clean frame.
+    """
+
+    snr_db: float
+    channels: np.ndarray
+    frame_lost: np.ndarray
+    burst_lost: np.ndarray
+    missed: np.ndarray
+    angle_error: np.ndarray
+
+    @property
+    def frames_lost(self) -> int:
+        return int(self.frame_lost.sum())
+
+    @property
+    def rough(self) -> bool:
+        return self.frames_lost < ENOUGH_LOST
+
+    def loss_interval(self) -> tuple[float, float]:
+        return proportion_interval(self.frame_lost, self.channels)
+
+    def angle_interval(self) -> tuple[float, float]:
+        """Pose errors are alike on one channel, and also in one stretch of motion."""
+        stretches = np.arange(len(self.channels)) // FRAMES_PER_JOB
+        variance = max(mean_variance(self.angle_error, each) for each in (self.channels, stretches))
+        mean, margin = float(self.angle_error.mean()), 1.96 * variance**0.5
+        return max(mean - margin, 0), mean + margin
+
+
+@dataclass(frozen=True)
+class LossCurve:
+    receiver: Receiver
+    points: Sequence[Point]
+
+    def snr_at(self, target: float) -> tuple[float, bool] | None:
+        """Where the frame loss falls through `target`, and whether a rough point decides that."""
+        snr = np.array([point.snr_db for point in self.points])
+        loss = np.array([max(p.frames_lost, 0.5) / len(p.frame_lost) for p in self.points])
+        if (at := crossing(snr, loss, target)) is None:
+            return None
+        after = max(int(np.searchsorted(snr, at)), 1)
+        return at, any(point.rough for point in self.points[after - 1 : after + 1])
+
+
+def default_snrs(antennas: int) -> list[float]:
+    """Points over which the loss on the shipped bank falls from most frames to about 1%."""
+    first = round(-1 - 10 * math.log10(antennas))
+    return [float(first + 3 * step) for step in range(6)]
+
+
+def measure_loss(
+    receivers: Sequence[Receiver],
+    bank: ChannelBank,
+    snr_db: Sequence[float],
+    frames: np.ndarray,
+    jobs: Jobs,
+    most_frames: int,
+    stop_early: bool = True,
+    normalize: str = "paths",
+    seed: int = 0,
+    progress: Callable[[int], object] = lambda frames: None,
+) -> list[LossCurve]:
+    """Send the IMU `frames` [n, 204] again and again, each burst over another channel of `bank`.
+
+    All receivers and points see the same motion, channels, offsets and noise.
+
+    Args:
+        most_frames: for one point.
+        stop_early: end a point once every receiver has lost ENOUGH_LOST frames there.
+        progress: is told of frames that were sent, or that will not be needed.
+    """
+    bank = bank.normalized(normalize)
+    require_short_delays(bank, receivers[0].grid.numerology)
+
+    @functools.cache
+    def shuffled(turn: int) -> np.ndarray:
+        return np.random.default_rng([seed, turn]).permutation(len(bank))
+
+    def channels(numbers: range) -> np.ndarray:
+        """Every channel has its turn before any has another."""
+        return np.array([shuffled(number // len(bank))[number % len(bank)] for number in numbers])
+
+    def job(snr: float, start: int) -> Job:
+        numbers = range(start, min(start + FRAMES_PER_JOB, most_frames))
+        motion = frames.take(range(start, numbers.stop + 1), axis=0, mode="wrap")
+        paths, each_slot = bank[channels(numbers)], normalize == "slot"
+        return functools.partial(simulate, receivers, paths, each_slot, motion, snr, (seed, start))
+
+    results: dict[float, list[Arrays]] = {check_db("the SNR", snr): [] for snr in sorted(snr_db)}
+    most_jobs, unfinished = math.ceil(most_frames / FRAMES_PER_JOB), list(results)
+    # Rounds depend only on the counts, so the numbers are the same wherever the jobs run.
+    while unfinished:
+        wanted = []
+        for snr in unfinished.copy():
+            goal = min(_jobs_needed(results[snr]), most_jobs) if stop_early else most_jobs
+            wanted += [(snr, index * FRAMES_PER_JOB) for index in range(len(results[snr]), goal)]
+            if goal == len(results[snr]):
+                unfinished.remove(snr)
+                progress(max(most_frames - goal * FRAMES_PER_JOB, 0))
+        for (snr, _), result in zip(wanted, jobs.map(job(*each) for each in wanted), strict=True):
+            results[snr].append(result)
+            progress(result["frame_lost"].shape[1])
+
+    def point(snr: float, row: int) -> Point:
+        parts = results[snr]
+        arrays = {name: np.concatenate([part[name][row] for part in parts]) for name in parts[0]}
+        return Point(snr, channels(range(len(arrays["frame_lost"]))), **arrays)
+
+    return [
+        LossCurve(receiver, [point(snr, row) for snr in results])
+        for row, receiver in enumerate(receivers)
+    ]
+
+
+def _jobs_needed(done: Sequence[Arrays]) -> int:
+    """In all, as far as the loss so far tells, but at most four times those done."""
+    if not done:
+        return _FIRST_JOBS
+    fewest = int(np.sum([each["frame_lost"].sum(axis=1) for each in done], axis=0).min())
+    if fewest >= ENOUGH_LOST:
+        return len(done)
+    return math.ceil(len(done) * min(1.1 * ENOUGH_LOST / max(fewest, 1), 4))

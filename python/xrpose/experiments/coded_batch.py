@@ -1,0 +1,161 @@
+"""One stretch of motion through the modem and the medium, for several receivers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from xrpose.arrays import phasor
+from xrpose.body.skeleton import angle_errors
+from xrpose.channel.bank import ChannelBank
+from xrpose.channel.medium import Medium, Transmitter
+from xrpose.channel.multipath import LATENCY
+from xrpose.channel.noise import noise_var_at
+from xrpose.channel.oscillator import OFFSET_SPREAD
+from xrpose.experiments.jobs import Arrays
+from xrpose.imu.pose_decoder import PoseDecoder
+from xrpose.payload import codec
+from xrpose.payload.schedule import JITTER_SAMPLES, Arrival
+from xrpose.payload.timeline import Timeline
+from xrpose.phy.framing import read_headers
+from xrpose.phy.modem import Demodulator, Modulator
+from xrpose.phy.numerology import Numerology
+from xrpose.phy.receiver import Receiver
+
+_BURSTS_A_STEP = 8
+# The ideal FFT window ends this early, so that the first path's leading edge stays out of it.
+_EARLY = 2
+
+
+class _Heard(NamedTuple):
+    sample: int
+    packet: np.ndarray
+
+
+def simulate(
+    receivers: Sequence[Receiver],
+    bank: ChannelBank,
+    each_slot: bool,
+    frames: np.ndarray,
+    snr_db: float,
+    seed: Sequence[int],
+) -> Arrays:
+    """Send a frame over each channel of `bank`. Returns `coded.Point`'s arrays [receivers, n].
+
+    Args:
+        each_slot: scale each slot to unit power. Otherwise the gains are used as they are.
+        frames: [n + 1, 204]. The first stands for the motion so far: it arrives, and is not scored.
+    """
+    packets, _ = codec.encode(frames, [0] * len(frames), np.arange(len(frames)))
+    heard: dict[int, list[_Heard]] = {}
+    for label in dict.fromkeys(str(each.grid) for each in receivers):
+        alike = {row: each for row, each in enumerate(receivers) if str(each.grid) == label}
+        found = _transmit(list(alike.values()), bank, each_slot, packets[1:], snr_db, seed)
+        heard.update(zip(alike, found, strict=True))
+    clean = PoseDecoder()(frames)
+    scores = [
+        _score(heard[row], packets[0], clean, each.grid.numerology)
+        for row, each in enumerate(receivers)
+    ]
+    return {name: np.stack([score[name][1:] for score in scores]) for name in scores[0]}
+
+
+def _transmit(
+    receivers: Sequence[Receiver],
+    bank: ChannelBank,
+    each_slot: bool,
+    packets: np.ndarray,
+    snr_db: float,
+    seed: Sequence[int],
+) -> list[list[_Heard]]:
+    """What each of one grid's receivers decodes. Every burst has its own offset and timing."""
+    grid, rng = receivers[0].grid, np.random.default_rng([*seed, 1])
+    numerology, modulator, length = grid.numerology, Modulator(grid), grid.numerology.burst_length
+    medium = Medium(bank, "slot" if each_slot else None, int(rng.integers(1 << 62)), numerology)
+    senders = []
+    for index, burst in enumerate(modulator(packets)):
+        delay, offset = index * length + rng.random(), rng.uniform(-OFFSET_SPREAD, OFFSET_SPREAD)
+        senders.append(medium.add(index, delay=delay, carrier_offset=offset))
+        senders[-1].send(burst)
+    demodulators = [_demodulator(each, bank.antennas) for each in receivers]
+    heard: list[list[_Heard]] = [[] for _ in receivers]
+    # One more time slot than there are bursts lets a late-timed last one end.
+    for first in range(0, len(senders) + 1, _BURSTS_A_STEP):
+        samples = medium.receive(min(_BURSTS_A_STEP, len(senders) + 1 - first) * length, snr_db)
+        present = senders[first : first + _BURSTS_A_STEP]
+        for receiver, demodulator, found in zip(receivers, demodulators, heard, strict=True):
+            if demodulator:
+                found += [_Heard(burst.sample, burst.packet) for burst in demodulator(samples)]
+            elif present:
+                y, h = ideal_slots(samples, present, numerology)
+                decoded = modulator.code.decode(receiver(y, noise_var_at(snr_db, numerology), h))
+                found += [_Heard((first + i) * length, each) for i, each in enumerate(decoded)]
+    return heard
+
+
+def _demodulator(receiver: Receiver, antennas: int) -> Demodulator | None:
+    if receiver.name == "perfect":
+        return None
+    demodulator = Demodulator(receiver.grid, antennas, "ls", threads=1)
+    demodulator.receiver = receiver  # Its file may not exist on a cluster's worker.
+    return demodulator
+
+
+def ideal_slots(
+    samples: np.ndarray, senders: Sequence[Transmitter], numerology: Numerology
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slots and their true channels, as a receiver that knows timing and carrier has them.
+
+    Args:
+        samples: [antennas, n], with one burst of each of `senders`, back to back from the start.
+            It is the first that each has sent.
+
+    Returns:
+        y and h, both complex64 [senders, antennas, symbols, subcarriers].
+    """
+    size, rate = numerology.subcarriers, numerology.sample_rate
+    starts = numerology.preamble_length + numerology.prefix
+    starts = starts + numerology.symbol_length * np.arange(numerology.symbols)
+    # The samples taken early, from the prefix, go to the end that they are a copy of.
+    windows = starts[:, None] + np.roll(np.arange(size) - _EARLY, -_EARLY)
+    y, h = np.empty((2, len(senders), len(samples), *numerology.slot_shape), np.complex64)
+    for index, sender in enumerate(senders):
+        offset = sender.oscillator.offset
+        # Half a turn a sample more moves DC to the middle of the spectrum.
+        turns = (np.arange(size) / 2 - windows * offset / rate) % 1
+        y[index] = samples.take(index * numerology.burst_length + LATENCY + windows, axis=1)
+        y[index] *= phasor(turns.astype(np.float32)) / np.float32(numerology.amplitude)
+        middles = starts + LATENCY + size / 2 - _EARLY
+        response = sender.paths.response(middles, numerology.frequencies + offset)
+        h[index] = response.swapaxes(0, 1) * np.float32(sender.slot_gain)
+    return fft.fft(y, norm="ortho", overwrite_x=True), h
+
+
+def _score(
+    heard: Sequence[_Heard], lead_in: np.ndarray, clean: np.ndarray, numerology: Numerology
+) -> Arrays:
+    """Each frame's fate, the lead-in's too."""
+    count, length, period = len(clean), numerology.burst_length, numerology.frame_length
+    samples = np.array([0] + [each.sample + length for each in heard])
+    packets = np.array([lead_in] + [each.packet for each in heard])
+    time_slots = np.rint(samples / length).astype(int)
+    lateness = samples - time_slots * length
+    missed = ~np.isin(np.arange(count), time_slots[np.abs(lateness) <= JITTER_SAMPLES])
+    # The silence between bursts was not simulated, so it goes back into their times here.
+    rows = zip(
+        read_headers(packets), time_slots * period + lateness, codec.decode(packets), strict=True
+    )
+    arrivals = [Arrival(0, header.number, int(at), imu) for header, at, imu in rows if header]
+    burst_lost = ~np.isin(np.arange(count), [arrival.number for arrival in arrivals])
+    sent = [Arrival(0, number, number * period) for number in range(count)]
+    timeline = Timeline(numerology)
+    frames = timeline(sorted(sent + arrivals, key=lambda each: each.number)) + timeline.finish()
+    lost = [frame.lost for frame in frames]
+    poses = PoseDecoder()(np.array([frame.imu for frame in frames]), 0, lost)
+    return {
+        "frame_lost": np.array(lost),
+        "burst_lost": burst_lost,
+        "missed": missed,
+        "angle_error": angle_errors(poses, clean).mean(axis=1),
+    }
