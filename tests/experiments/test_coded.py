@@ -40,7 +40,7 @@ def test_the_interval_covers_the_truth_although_a_few_channels_make_all_losses()
     assert proportion_interval(np.zeros(3000, bool), channels) == (0, pytest.approx(0.0122, 0.01))
 
 
-@pytest.mark.parametrize("numerology", [Numerology(), Numerology(spacing=60e3, subcarriers=64)])
+@pytest.mark.parametrize("numerology", [Numerology(), Numerology(spacing=60e3, symbols=20)])
 def test_exactly_the_frames_on_dead_channels_are_lost(numerology):
     bank, grid = flat([1, 1, 1e-3, 1]), ResourceGrid(numerology=numerology)
     for curve in sweep(["ls", "perfect"], bank, [20], 200, grid, normalize="bank"):

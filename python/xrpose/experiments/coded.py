@@ -18,7 +18,8 @@ from xrpose.phy.receiver import Receiver
 # A loss that rests on fewer lost frames than this is marked as rough.
 ENOUGH_LOST = 50
 FRAMES_PER_JOB = 120
-_FIRST_JOBS = 10
+# A point starts with a frame for each channel, within these limits.
+_FIRST_FRAMES = 1200, 2400
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def measure_loss(
     while unfinished:
         wanted = []
         for snr in unfinished.copy():
-            goal = min(_jobs_needed(results[snr]), most_jobs) if stop_early else most_jobs
+            goal = min(_jobs_needed(results[snr], bank), most_jobs) if stop_early else most_jobs
             wanted += [(snr, index * FRAMES_PER_JOB) for index in range(len(results[snr]), goal)]
             if goal == len(results[snr]):
                 unfinished.remove(snr)
@@ -144,10 +145,10 @@ def measure_loss(
     ]
 
 
-def _jobs_needed(done: Sequence[Arrays]) -> int:
+def _jobs_needed(done: Sequence[Arrays], bank: ChannelBank) -> int:
     """In all, as far as the loss so far tells, but at most four times those done."""
     if not done:
-        return _FIRST_JOBS
+        return math.ceil(np.clip(len(bank), *_FIRST_FRAMES) / FRAMES_PER_JOB)
     fewest = int(np.sum([each["frame_lost"].sum(axis=1) for each in done], axis=0).min())
     if fewest >= ENOUGH_LOST:
         return len(done)

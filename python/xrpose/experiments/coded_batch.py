@@ -115,8 +115,8 @@ def ideal_slots(
         y and h, both complex64 [senders, antennas, symbols, subcarriers].
     """
     size, rate = numerology.subcarriers, numerology.sample_rate
-    starts = numerology.preamble_length + numerology.prefix
-    starts = starts + numerology.symbol_length * np.arange(numerology.symbols)
+    first = numerology.preamble_length + numerology.prefix
+    starts = first + numerology.symbol_length * np.arange(numerology.symbols)
     # The samples taken early, from the prefix, go to the end that they are a copy of.
     windows = starts[:, None] + np.roll(np.arange(size) - _EARLY, -_EARLY)
     y, h = np.empty((2, len(senders), len(samples), *numerology.slot_shape), np.complex64)
