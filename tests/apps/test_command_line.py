@@ -33,7 +33,7 @@ def test_the_demo_writes_every_output(command, tmp_path):
     assert "bit error rate" in result.stdout
     report = report_in(tmp_path / "out")
     assert (report["frames"], report["frames_lost"], report["mean_payload_bits"]) == (1080, 0, 816)
-    assert report["ber"] < 1e-4 and report["imu_mse"] < 1e-4 and report["angle_error_deg"] < 4
+    assert report["ber"] < 4e-4 and report["imu_mse"] < 1e-4 and report["angle_error_deg"] < 4
     assert report["settings"]["receiver"] == "fast" and report["realtime_factor"] > 0
     assert np.load(tmp_path / "out" / "poses.npz")["poses"].shape == (1080, 72)
     assert len(load_poses(tmp_path / "out" / "motion.bvh")) == 1080

@@ -86,7 +86,8 @@ def _robust(
 
 def _title(options: Namespace, bank: ChannelBank, normalize: str, extent: str) -> str:
     link = "the coded link, " if options.profile == "robust" else ""
+    antennas = "1 antenna" if bank.antennas == 1 else f"{bank.antennas} antennas"
     return (
-        f"Simulated: {link}{options.qam}-QAM, {bank.antennas} antennas, "
+        f"Simulated: {link}{options.qam}-QAM, {antennas}, "
         f"{len(bank)} channels{extent}\nScaling: {scaling(normalize)}"
     )
