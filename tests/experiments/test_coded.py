@@ -37,7 +37,10 @@ def test_the_interval_covers_the_truth_although_a_few_channels_make_all_losses()
     draws = (rng.beta(0.02, 0.98, 300)[channels] > rng.random(3000) for _ in range(500))
     low, high = np.transpose([proportion_interval(lost, channels) for lost in draws])
     assert 0.93 < np.mean((low < 0.02) & (high > 0.02)) < 0.99
-    assert proportion_interval(np.zeros(3000, bool), channels) == (0, pytest.approx(0.0122, 0.01))
+    for lost in (0, 1):  # None of 300 channels being bad allows for 1.2% that are.
+        assert proportion_interval(np.arange(3000) < lost, channels)[1] == pytest.approx(
+            0.0122, 0.01
+        )
 
 
 @pytest.mark.parametrize("numerology", [Numerology(), Numerology(spacing=60e3, symbols=20)])

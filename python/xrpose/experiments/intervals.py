@@ -32,15 +32,15 @@ def proportion_interval(events: np.ndarray, clusters: np.ndarray) -> tuple[float
     That is Clopper and Pearson's interval for as many independent trials as would have the same
     variance. Unlike a bootstrap, it holds where a few clusters have all the events.
     """
-    share, count = float(events.mean()), len(np.unique(clusters))
+    share, count, trials = float(events.mean()), len(np.unique(clusters)), float(len(events))
     if 0 < share < 1:
         trials = share * (1 - share) / mean_variance(events, clusters)
-    else:  # Nothing shows how alike a cluster's trials are, so they count as one.
-        trials = count if count > 1 else len(events)
     hits, misses = share * trials, (1 - share) * trials
     low = betaincinv(hits, misses + 1, 0.025) if hits else 0.0
     high = betaincinv(hits + 1, misses, 0.975) if misses else 1.0
-    return float(low), float(high)
+    # However many trials there are, a kind of cluster as rare as this may not have been drawn.
+    unseen = 1 - 0.025 ** (1 / count) if count > 1 else 0
+    return float(min(low, 1 - unseen)), float(max(high, unseen))
 
 
 def crossing(x: np.ndarray, y: np.ndarray, target: float) -> float | None:
