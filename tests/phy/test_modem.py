@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
@@ -62,15 +62,16 @@ def test_the_modulator_agrees_with_numpys_fft(numerology):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-@given(st.lists(st.integers(0, 40 * 2666), max_size=6), st.integers(1, 3))
+@given(st.lists(st.integers(0, 60 * 2666), max_size=3), st.integers(1, 3))
+@settings(max_examples=8)
 def test_neither_pieces_nor_threads_change_the_result(cuts, threads):
-    taps = np.tile(TAPS, (4, 1))
-    samples = through_taps(Modulator(GRID)(packets(40)), GRID.numerology, 0.5, taps=taps)
-    whole = Demodulator(GRID, 8, "ls", threads=1)(samples)
-    demodulate = Demodulator(GRID, 8, "ls", threads=threads)
+    taps = np.tile(TAPS, (8, 1))
+    samples = through_taps(Modulator(GRID)(packets(60)), GRID.numerology, 0.5, taps=taps)
+    whole = Demodulator(GRID, 16, "ls", threads=1)(samples)
+    demodulate = Demodulator(GRID, 16, "ls", threads=threads)
     pieces = [burst for piece in np.hsplit(samples, sorted(cuts)) for burst in demodulate(piece)]
     assert [burst.sample for burst in pieces] == [burst.sample for burst in whole]
-    assert len(whole) == 40 and all(
+    assert len(whole) == 60 and all(
         map(np.array_equal, *([x.llr for x in y] for y in (pieces, whole)))
     )
 

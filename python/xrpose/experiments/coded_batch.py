@@ -97,9 +97,7 @@ def _transmit(
 def _demodulator(receiver: Receiver, antennas: int) -> Demodulator | None:
     if receiver.name == "perfect":
         return None
-    demodulator = Demodulator(receiver.grid, antennas, "ls", threads=1)
-    demodulator.receiver = receiver  # Its file may not exist on a cluster's worker.
-    return demodulator
+    return Demodulator(receiver.grid, antennas, receiver, threads=1)
 
 
 def ideal_slots(

@@ -78,6 +78,7 @@ class Capture:
         """Received poses [n, 75]."""
         timing = np.empty(len(poses), TIMING)
         timing["time"], timing["lost"] = times, lost
+        self.frames, self.frames_lost = self.frames + len(poses), self.frames_lost + sum(lost)
         for sender, rows in _rows_of(senders).items():
             self._senders.add(sender)
             if len(self._senders) > MAX_SENDERS:
@@ -85,7 +86,6 @@ class Capture:
             self._append(sender, "received", poses[rows])
             self._append(sender, "timing", timing[rows])
         self.latest = max([self.latest, *times])
-        self.frames, self.frames_lost = self.frames + len(poses), self.frames_lost + sum(lost)
 
     def add_unheard(self, pose: np.ndarray, sender: Sender, number: int, seconds: float) -> None:
         """Stand in for what was sent unheard before a first frame, as its `number` shows."""

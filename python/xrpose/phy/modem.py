@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,8 +19,8 @@ from xrpose.phy.receiver import Receiver
 from xrpose.phy.sync import Bursts, Synchronizer
 from xrpose.phy.waveform import modulate
 
-# Time slots of all antennas together that one thread takes at a time: about what its cache holds.
-_PART_BURSTS = int(os.environ.get("PB", 64))
+# Time slots times antennas that a thread takes at a time. Fewer cost more in handing over.
+_PART_BURSTS = 384
 _MOST_THREADS = 4
 
 
@@ -98,7 +98,7 @@ class Demodulator:
     """Finds, detects and decodes the bursts in each antenna's samples.
 
     Args:
-        receiver, provider: as for `Receiver`, but not "perfect".
+        receiver, provider: a `Receiver`, or the arguments for one; but not "perfect".
         threads: how many may share a large piece; by default one for each core, up to four.
 
     Attributes:
@@ -109,16 +109,18 @@ class Demodulator:
         self,
         grid: ResourceGrid,
         antennas: int = 1,
-        receiver: StrPath | None = None,
+        receiver: Receiver | StrPath | None = None,
         provider: str | None = None,
         threads: int | None = None,
     ) -> None:
-        if receiver == "perfect":
+        if not isinstance(receiver, Receiver):
+            receiver = Receiver(receiver, grid, provider=provider)
+        if receiver.name == "perfect":
             raise InputError(
                 "the perfect receiver needs the paper profile, which knows the channel"
             )
         self.synchronizer = Synchronizer(antennas, grid.numerology)
-        self.receiver = Receiver(receiver, grid, provider=provider)
+        self.receiver = receiver
         self.receiver.require_antennas(antennas)
         self._modulator, self._antennas = Modulator(grid), antennas
         threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
@@ -127,6 +129,10 @@ class Demodulator:
 
     def __call__(self, samples: Sequence[np.ndarray] | np.ndarray) -> list[ReceivedBurst]:
         """Take more samples [antennas, any number], and give the bursts that they complete."""
+        return list(self.submit(samples))
+
+    def submit(self, samples: Sequence[np.ndarray] | np.ndarray) -> Iterable[ReceivedBurst]:
+        """As a call, but a large piece may still be decoding, until the result is iterated."""
         if len(samples) != self._antennas or np.ndim(samples[0]) != 1:
             raise InputError(f"samples must be [{self._antennas}, n]: a row for each antenna")
         if len(samples[0]) < 2 * self._step or self._pool is None:
@@ -138,7 +144,7 @@ class Demodulator:
             )
             for at in range(0, len(samples[0]), self._step)
         ]
-        return [burst for part in pending for burst in part.result()]
+        return (burst for part in pending for burst in part.result())
 
     def _decode(self, found: Bursts | None) -> list[ReceivedBurst]:
         if found is None:

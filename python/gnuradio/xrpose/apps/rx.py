@@ -14,7 +14,7 @@ from gnuradio import blocks, xrpose
 from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.runtime import ports
-from gnuradio.xrpose.runtime.base import RECORDING_SAMPLES, enlarge_buffers
+from gnuradio.xrpose.runtime.base import enlarge_buffers, recording_buffer
 from xrpose import InputError, ResourceGrid
 from xrpose.clock import FRAME_RATE
 from xrpose.formats.recordings import recording_files
@@ -166,7 +166,7 @@ class Reception(ReportingFlowgraph):
         head = blocks.head(
             ports.item_size(ports.SAMPLES), round(self.options.duration * self.sample_rate)
         )
-        enlarge_buffers(head, [ports.SAMPLES], RECORDING_SAMPLES // self.antennas)
+        enlarge_buffers(head, [ports.SAMPLES], recording_buffer(self.antennas))
         self.connect(stream, head)
         return head
 

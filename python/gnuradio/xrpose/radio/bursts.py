@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gnuradio.xrpose.runtime import ports, tags
-from gnuradio.xrpose.runtime.base import RECORDING_SAMPLES, Converter, Piece
+from gnuradio.xrpose.runtime.base import Converter, Piece, recording_buffer
 from xrpose.errors import require_one_of
 from xrpose.payload.schedule import Arrival
 from xrpose.phy.framing import FRAME_NUMBERS
@@ -84,13 +84,13 @@ class BurstFinder(Converter):
         self, numerology: Numerology, antennas: int, output: ports.Port, optional_outputs: int = 0
     ) -> None:
         require_one_of("antennas", antennas, range(1, MAX_ANTENNAS + 1))
-        # Half a buffer, so that the block before it can fill the other half meanwhile.
-        most = RECORDING_SAMPLES // antennas // 2
+        # A part of a buffer, so that more can wait while the block before it fills the rest.
+        most = recording_buffer(antennas) // 4
         super().__init__([ports.SAMPLES] * antennas, [output], most, optional_outputs)
         self.numerology, self.overflows, self.dropped, self.samples = numerology, 0, 0, 0
         self.level = self.snr = self.carrier_offset = math.nan
         self.epoch: float | None = None
-        self._sent = deque[tuple[int, int, int]](maxlen=2 * most // numerology.burst_length)
+        self._sent = deque[tuple[int, int, int]](maxlen=3 * most // numerology.burst_length)
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
         """Use samples without a break in them. In a simulation, `sent` has the bursts they hold."""

@@ -1,6 +1,7 @@
 """The two ends of the coded link, each as one block around the modem."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -59,18 +60,29 @@ class _Demodulation(BurstFinder):
         grid = demodulator.receiver.grid
         super().__init__(grid.numerology, antennas, ports.llr(grid), optional_outputs=1)
         self._demodulator, self._frames = demodulator, frames
+        self._pending = deque[tuple[Iterable[ReceivedBurst], list[Arrival], int]]()
         self.patterns = PatternCounter(grid.num_bits)
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
+        self._pending.append((self._demodulator.submit(streams), sent, self.samples))
+        # With more samples waiting, this piece decodes while the next is searched. A radio's time
+        # may jump in between, so its pieces are not put off.
+        while len(self._pending) > (1 if self.backlog and self.epoch is None else 0):
+            bursts, announced, samples = self._pending.popleft()
+            yield from self._deliver(list(bursts), announced, samples)
+
+    def _deliver(
+        self, found: list[ReceivedBurst], sent: list[Arrival], samples: int
+    ) -> Iterator[Piece]:
         arrivals = sent
-        if found := self._demodulator(streams):
+        if found:
             self.snr, self.carrier_offset = found[-1].snr_db, found[-1].carrier_offset
             if damaged := [each for each in found if each.header is None]:
                 llr = np.array([each.llr for each in damaged])
                 self.patterns.count(llr, [each.snr_db for each in damaged])
             arrivals = sorted(sent + self._unpack(found), key=lambda arrival: arrival.sample or 0)
         self._frames.set_radio_time(0, self.epoch)
-        self._frames.put((arrivals, self.samples))
+        self._frames.put((arrivals, samples))
         self.ended = self._frames.closed
         if found and self.connected_outputs:
             columns = ((each.sample, each.noise_var, each.carrier_offset) for each in found)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gnuradio.xrpose.runtime import ports
-from gnuradio.xrpose.runtime.base import RECORDING_SAMPLES, WORK_DONE, Block, enlarge_buffers
+from gnuradio.xrpose.runtime.base import WORK_DONE, Block, enlarge_buffers, recording_buffer
 from gnuradio.xrpose.runtime.pacing import Pacer
 from xrpose import _kernels
 from xrpose.errors import InputError
@@ -32,7 +32,7 @@ class sigmf_source(Block):
         if channels not in (None, found := self.recording.channels):
             raise InputError(f"{name}: holds {found} channels, not {channels}")
         super().__init__([], [ports.SAMPLES] * found)
-        enlarge_buffers(self, [ports.SAMPLES] * found, RECORDING_SAMPLES // found)
+        enlarge_buffers(self, [ports.SAMPLES] * found, recording_buffer(found))
         self._pacer = (
             Pacer(numerology.sample_rate, numerology.frame_length // 4) if realtime else None
         )

@@ -19,8 +19,6 @@ WORK_DONE = -1
 # Items that a buffer holds. A block takes what is waiting, so this adds batching and no delay.
 BUFFER_ITEMS = 64
 BUFFER_SAMPLES = 1 << 17
-# For all of a recording's channels together. Larger steps spread the calls' cost.
-RECORDING_SAMPLES = 1 << 21
 
 _address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -144,6 +142,7 @@ class Converter(_Base):
     Attributes:
         tagged_outputs: how many outputs get the tags.
         connected_outputs: how many are. With none, `convert` must give nothing.
+        backlog: how many input items wait behind those that `convert` has.
         ended: set it to end the stream once the waiting pieces are out.
     """
 
@@ -153,7 +152,7 @@ class Converter(_Base):
         super().__init__(inputs, outputs, optional_outputs=optional_outputs)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._most, self._waiting = most, deque[Piece]()
-        self.tagged_outputs, self.connected_outputs, self.ended = 1, 0, False
+        self.tagged_outputs, self.connected_outputs, self.backlog, self.ended = 1, 0, 0, False
 
     def convert(self, inputs: list[np.ndarray]) -> Iterable[Piece]:
         """Use up `inputs`. The pieces must not be views of them."""
@@ -167,6 +166,7 @@ class Converter(_Base):
         self.connected_outputs = len(outputs)
         if not (self._waiting or self.ended):
             count = min([self._most, *map(len, inputs)])
+            self.backlog = min(map(len, inputs), default=0) - count
             self._waiting.extend(self.convert([items[:count] for items in inputs]))
             self.consume_each(count)
         if self.ended and not self._waiting:
@@ -201,6 +201,11 @@ class Hierarchy(gr.hier_block2):
             self.connect((block, index), (self, index))
             if index < len(outputs) - 1:
                 self.connect((block, index), blocks.null_sink(ports.item_size(port)))
+
+
+def recording_buffer(channels: int) -> int:
+    """Samples for each channel of a stream that runs faster than real time, to allow long steps."""
+    return min((1 << 23) // channels, 1 << 21)
 
 
 def enlarge_buffers(
