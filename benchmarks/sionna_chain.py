@@ -26,7 +26,8 @@ def covariances(bank: ChannelBank, grid: ResourceGrid) -> list[torch.Tensor]:
     """The channel's covariance over time, frequency and space, averaged over `bank`."""
     sums = [0, 0, 0]
     for start in range(0, len(bank), 32):
-        h = response_of(bank[start : start + 32])[..., grid.numerology.used_subcarriers]
+        h = response_of(bank[start : start + 32], grid.numerology)
+        h = h[..., grid.numerology.used_subcarriers]
         for index, axis in enumerate((2, 3, 1)):
             rows = np.moveaxis(h, axis, 0).reshape(h.shape[axis], -1)
             sums[index] += (rows @ rows.conj().T).astype(complex) * (len(h) / rows.shape[1])

@@ -49,6 +49,6 @@ documentation: |
 
   Output samples: complex samples at 3.84 MS/s, with full scale at 1.
 
-  Reads user and frame, and puts them on each burst's first sample.
+  Reads user, frame and any tx_time, and puts them on each burst's first sample.
 
 file_format: 1

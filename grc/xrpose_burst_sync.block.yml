@@ -41,8 +41,8 @@ documentation: |
 
   Output y: complex[antennas x 14 x 128], one slot as received, antenna after antenna.
 
-  Writes noise_var, snr (dB per antenna and subcarrier), carrier_offset (Hz) and sample. Counts each
-  rx_time after the first as an overflow. In a simulation, passes user and frame on, for error
-  meters.
+  Writes noise_var, snr (dB per antenna and subcarrier), carrier_offset (Hz) and sample. If a radio
+  stamps its samples with rx_time, each slot gets its own, and each stamp after the first counts as
+  an overflow. In a simulation, passes user and frame on, for error meters.
 
 file_format: 1

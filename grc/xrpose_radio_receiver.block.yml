@@ -74,6 +74,7 @@ documentation: |
   bit 1.
 
   Needs no tags. Poses and frames have user, frame, time, lost and snr, and stream and blind where
-  they change. LLRs have noise_var, snr, carrier_offset and sample.
+  they change. LLRs have noise_var, snr, carrier_offset and sample. If a radio stamps its samples
+  with rx_time, all three outputs have that too.
 
 file_format: 1

@@ -56,6 +56,6 @@ documentation: |
 
   Output bits (optional): byte[grid.num_bits], one slot's bits, each 0 or 1.
 
-  Reads user and frame, and puts them on each burst's first sample.
+  Reads user, frame and any tx_time, and puts them on each burst's first sample.
 
 file_format: 1

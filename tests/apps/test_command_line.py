@@ -47,6 +47,12 @@ def test_real_jumping_jacks_arrive(command, data, tmp_path):
     assert report["link_angle_error_deg"] < 1 and report["angle_error_deg"] < 12
 
 
+def test_a_repeated_input_is_named_in_the_report(command, clip, tmp_path):
+    command("run", clip, "waving", "--duration", 1.5, "--antennas", 2)
+    repeats = [note for note in report_in(tmp_path / "out")["notes"] if "repeated" in note]
+    assert repeats == ["clip.bvh lasts 1.0 s, and was repeated from its start."]
+
+
 def test_a_seed_fixes_the_result_and_earlier_results_survive(command, clip, tmp_path):
     for seed in (1, 2, 1):
         command("run", clip, "--ebno", -8, "--seed", seed)

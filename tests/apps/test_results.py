@@ -117,7 +117,10 @@ def test_a_full_disk_is_named_and_nothing_is_lost(command, tmp_path, most_bytes)
         "gr.top_block.start = limited; sys.exit(cli.main(sys.argv[2:]))"
     )
     line = [sys.executable, "-c", script, str(most_bytes), "run", "--duration", "3"]
-    result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    with socket.socket(type=socket.SOCK_DGRAM) as avatar:  # Paces it, so frames arrive first.
+        avatar.bind(("127.0.0.1", 0))
+        line += ["--vmc", f"127.0.0.1:{avatar.getsockname()[1]}"]
+        result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert result.returncode == 1
     assert re.fullmatch(r"xrpose: out\S*: File too large; `xrpose recover out`.*\n", result.stderr)
     assert files_in(tmp_path / "out") == earlier and not list(tmp_path.glob("out/.writing*"))

@@ -106,6 +106,14 @@ def test_a_map_that_matches_nothing_is_refused(tmp_path):
             load_motion(source, names=names)
 
 
+def test_sensors_that_a_saved_calibration_lacks_are_named(tmp_path, capsys):
+    calibration = load_motion(write_exports(tmp_path), "tpose").calibration
+    calibration.mounting[frame.SENSORS.index("head")] = np.nan
+    calibration.save(tmp_path / "saved.json")
+    assert load_motion(tmp_path, str(tmp_path / "saved.json")).missing_shares["head"] == 1
+    assert "the calibration has no head, so" in capsys.readouterr().err
+
+
 def test_swapped_exports_are_refused_and_named(tmp_path, monkeypatch):
     several_steps = np.vstack([FRAMES[:70], virtual_imus(generate("walking"))])
     monkeypatch.setitem(globals(), "FRAMES", several_steps)

@@ -18,7 +18,7 @@ from xrpose.imu import frame, gaps
 from xrpose.imu.anatomy import BodyCheck
 from xrpose.imu.calibration import Calibration, HeldPose
 from xrpose.inputs.mvn import Mvn
-from xrpose.inputs.notices import say
+from xrpose.inputs.notices import name_uncalibrated, say
 from xrpose.inputs.sampler import Sampler
 from xrpose.inputs.slimevr import SlimeVr
 from xrpose.inputs.suit import Suit
@@ -119,6 +119,8 @@ class LiveInput:
                 continue
             total, counts = self._counts
             self._counts = total + 1, counts + frame.present(values[None])[0]
+            if total == FRAME_RATE and self.calibration:
+                name_uncalibrated(self.calibration, self._sampler.found)
             if self._check:
                 self._check.add(values[None])
                 if total >= _FIRST_CHECK_SECONDS * FRAME_RATE and total % FRAME_RATE == 0:

@@ -14,6 +14,7 @@ from xrpose.imu import frame, gaps
 from xrpose.imu.calibration import Calibration, HeldPose, Readings, calibrate_recording
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.imu.virtual import virtual_imus
+from xrpose.inputs.notices import name_uncalibrated
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ def calibrated_motion(
     starts = range(0, len(readings.quaternions), CHUNK_FRAMES)
     chunks = (calibration(readings.cut(start, start + CHUNK_FRAMES)) for start in starts)
     found = readings.present.sum(axis=0) > 0
+    name_uncalibrated(calibration, found)
     found[list(named)] = True
     return replace(recorded_motion(chunks, found, poses), calibration=calibration)
 

@@ -30,6 +30,7 @@ MAX_SENDERS = 1000
 TIMING = np.dtype([("time", "<f8"), ("lost", "?")])
 _LONGEST_LEAD = 10 * 60 * FRAME_RATE
 _FLUSH_SECONDS = 0.2
+_RECEIVED = "received", "timing"
 
 
 class Capture:
@@ -83,8 +84,7 @@ class Capture:
             self._senders.add(sender)
             if len(self._senders) > MAX_SENDERS:
                 raise InputError(f"more than the limit of {MAX_SENDERS} transmitters and restarts")
-            self._append(sender, "received", poses[rows])
-            self._append(sender, "timing", timing[rows])
+            self._append(sender, timing=timing[rows], received=poses[rows])
         self.latest = max([self.latest, *times])
 
     def add_unheard(self, pose: np.ndarray, sender: Sender, number: int, seconds: float) -> None:
@@ -97,13 +97,15 @@ class Capture:
     def keep(self, kind: str, rows: np.ndarray, senders: Sequence[Sender]) -> None:
         """Other float32 rows that belong to the frames, such as the poses that were sent."""
         for sender, own in _rows_of(senders).items():
-            self._append(sender, kind, rows[own])
+            self._append(sender, **{kind: rows[own]})
 
     def flush(self) -> None:
         """Write what has been added. Adding does this by itself, five times a second."""
         with self._writing, naming(self.folder):
             self._flushed = time.monotonic()
-            for key, rows in self._unwritten.items():
+            # What was received goes first, in case the disk fills.
+            for key in sorted(self._unwritten, key=lambda key: key[1] not in _RECEIVED):
+                rows = self._unwritten[key]
                 with self._name(*key).open("ab", buffering=0) as file:
                     while rows:  # A disk that fills takes a part, and the rest must follow it.
                         del rows[: file.write(rows)]
@@ -160,9 +162,10 @@ class Capture:
     def _name(self, sender: Sender, kind: str) -> Path:
         return self.path / f"{sender.user}-{sender.stream}.{kind}"
 
-    def _append(self, sender: Sender, kind: str, rows: np.ndarray) -> None:
+    def _append(self, sender: Sender, **kinds: np.ndarray) -> None:
         with self._writing:
-            self._unwritten[sender, kind] += rows.tobytes()
+            for kind, rows in kinds.items():
+                self._unwritten[sender, kind] += rows.tobytes()
         if time.monotonic() - self._flushed > _FLUSH_SECONDS:
             self.flush()
 

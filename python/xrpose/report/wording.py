@@ -43,6 +43,7 @@ COUNTS = {
 }
 SETTINGS = {
     "input": ("input", "{}"),
+    "calibrate": ("calibration", "{}"),
     "profile": ("link profile", "{}"),
     "pilots": ("pilot pattern", "{}"),
     "qam": ("constellation", "{}-QAM"),

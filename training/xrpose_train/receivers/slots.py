@@ -52,7 +52,10 @@ class Slots:
 
     def channels(self, count: int) -> Tensor:
         rows = torch.randint(len(self.gain), (count,), device=self.device)
-        h: Tensor = frequency_response(self.gain[rows], self.delay[rows], self.doppler[rows])
+        return self.response(self.gain[rows], self.delay[rows], self.doppler[rows])
+
+    def response(self, gain: Tensor, delay: Tensor, doppler: Tensor) -> Tensor:
+        h: Tensor = frequency_response(gain, delay, doppler, self.grid.numerology)
         return h
 
     def noise_levels(self, h: Tensor) -> Tensor:
@@ -75,10 +78,7 @@ class HardSlots(Slots):
     def __init__(self, grid: ResourceGrid, bank: ChannelBank, device: str = "cpu") -> None:
         super().__init__(grid, bank, device)
         parts = zip(*(x.split(64) for x in (self.gain, self.delay, self.doppler)), strict=True)
-        fades = (
-            torch.cat([self.fade_level(frequency_response(*part)) for part in parts])
-            / bank.antennas
-        )
+        fades = torch.cat([self.fade_level(self.response(*part)) for part in parts]) / bank.antennas
         self.weights = 1 / (fades + 0.03)
 
     def paths(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -87,8 +87,7 @@ class HardSlots(Slots):
         return self.gain[rows] * phases, self.delay[rows], self.doppler[rows]
 
     def channels(self, count: int) -> Tensor:
-        h: Tensor = frequency_response(*self.paths(count))
-        return h
+        return self.response(*self.paths(count))
 
     def noise_levels(self, h: Tensor) -> Tensor:
         count, antennas = h.shape[:2]
@@ -151,5 +150,4 @@ class VariedSlots(HardSlots):
         doppler = doppler + sometimes(self.uniform(-200, 200, count, 1), 0.3)
         antennas = (16, 16, 16, 16, 16, 16, 8, 4, 2, 1)[int(torch.randint(10, ()))]
         chosen = torch.randperm(gain.shape[1], device=self.device)[:antennas]
-        h: Tensor = frequency_response(gain[:, chosen], delay, doppler)
-        return h
+        return self.response(gain[:, chosen], delay, doppler)

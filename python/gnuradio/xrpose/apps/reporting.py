@@ -177,7 +177,7 @@ class ReportingFlowgraph(Flowgraph):
         )
 
     def _with_advice(self, error: InputError | OSError) -> Exception:
-        if not self.has_results():
+        if not (self.has_results() and self.capture.senders()):
             return error
         return InputError(f"{cause_of(error)}; {self._recover_command()} then writes the results")
 

@@ -96,6 +96,7 @@ class SimulatedLink(ReportingFlowgraph):
     def settings(self) -> dict[str, object]:
         return {
             "input": ", ".join(self.options.input),
+            "calibrate": ", ".join(self.options.calibrate or ()) or None,
             **self.given(_SETTINGS),
             **self._air,
             "users": self.people,
@@ -120,6 +121,8 @@ class SimulatedLink(ReportingFlowgraph):
 
     def notes(self) -> list[str]:
         notes = ["The channel is simulated; no radio was used."]
+        for name, seconds in self.source.repeated.items():
+            notes.append(f"{name} lasts {seconds:.1f} s, and was repeated from its start.")
         if self.changes:
             name = _NOISE_NAMES[self._noise]
             notes.append(f"{name} changed during the run, so the figures mix several settings.")

@@ -91,6 +91,15 @@ class motion_source(Block):
     def calibration(self) -> Calibration | None:
         return self.inputs[self._first_user].calibration
 
+    @property
+    def repeated(self) -> dict[str, float]:
+        """The inputs that it has played more than once, with their lengths in seconds."""
+        return {
+            os.fspath(name): len(played) / FRAME_RATE
+            for name, played in zip(self._names, self.inputs.values(), strict=False)
+            if isinstance(played, Motion) and len(played) < self.frames
+        }
+
     def end(self) -> None:
         """End the stream after the current frame, or after those that live suits have waiting."""
         frames = self.frames + 1 if self._sent else 0
