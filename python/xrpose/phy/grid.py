@@ -45,6 +45,8 @@ class ResourceGrid:
         self.constellation = Qam(qam)
         self.bits_per_symbol = self.constellation.bits_per_symbol
         self.pilot_symbols = tuple(at % numerology.symbols for at in PILOT_SYMBOLS[self.pilots])
+        if self.pilots == "2P" and numerology.symbols < 8:
+            raise InputError(f"2P needs 8 symbols or more, not {numerology.symbols}")
         self.pilot_values = np.zeros(numerology.slot_shape, np.complex64)
         used, sequences = numerology.used_subcarriers, golay_pair(numerology.subcarriers)
         for symbol, values in zip(self.pilot_symbols, sequences, strict=False):
@@ -84,8 +86,11 @@ class ResourceGrid:
 
     def __str__(self) -> str:
         """The label by which an ONNX model says which grid it is for."""
-        name = f"{self.pilots} {self.qam}-QAM"
-        return name if self.numerology == DEFAULT_NUMEROLOGY else f"{name} on {self.numerology}"
+        name, numerology = f"{self.pilots} {self.qam}-QAM", self.numerology
+        if not numerology.has_default_symbols:
+            return f"{name} on {numerology}"
+        shortened = numerology.symbols != DEFAULT_NUMEROLOGY.symbols
+        return f"{name} in {numerology.symbols} symbols" if shortened else name
 
     def __repr__(self) -> str:
         other = "" if self.numerology == DEFAULT_NUMEROLOGY else f", numerology={self.numerology}"

@@ -40,10 +40,10 @@ class Numerology:
 
     def __post_init__(self) -> None:
         require_one_of("subcarriers", self.subcarriers, (64, 128, 256, 512, 1024))
-        require_one_of("symbols", self.symbols, range(12, 57))
+        require_one_of("symbols", self.symbols, range(3, 57))
         require_one_of("prefix", self.prefix, range(12, self.subcarriers // 2 + 1))
-        require_one_of("periods", self.periods, range(6, 17))
-        require_one_of("time_slots", self.time_slots, range(1, 33))
+        require_one_of("periods", self.periods, range(4, 17))
+        require_one_of("time_slots", self.time_slots, range(1, 257))
         for guard in self.guards:
             require_one_of("a guard", guard, range(self.subcarriers // 4))
         if not self.occupied_length <= self.burst_length:
@@ -51,6 +51,12 @@ class Numerology:
                 f"a burst of {self.occupied_length} samples does not fit a time slot of "
                 f"{self.burst_length}; use fewer time_slots"
             )
+
+    @property
+    def has_default_symbols(self) -> bool:
+        """Whether it differs from the default only in the length of its bursts."""
+        lengths = {name: getattr(self, name) for name in ("symbols", "periods", "time_slots")}
+        return self == Numerology(**lengths)
 
     @property
     def slot_shape(self) -> tuple[int, int]:

@@ -25,8 +25,10 @@ _LEAST_NOISE = np.float32(1e-30)
 
 def shipped_network(name: str, grid: ResourceGrid) -> Path | None:
     """Where the shipped network `name` for `grid` is, if there is one."""
-    path = SHIPPED / f"{name}-{grid.pilots}-{grid.qam}qam.onnx".lower()
-    return path if grid.numerology == DEFAULT_NUMEROLOGY and path.exists() else None
+    symbols = grid.numerology.symbols
+    length = "" if symbols == DEFAULT_NUMEROLOGY.symbols else f"-{symbols}"
+    path = SHIPPED / f"{name}-{grid.pilots}-{grid.qam}qam{length}.onnx".lower()
+    return path if grid.numerology.has_default_symbols and path.exists() else None
 
 
 def default_receiver(grid: ResourceGrid) -> str:
