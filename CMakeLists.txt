@@ -9,9 +9,8 @@ set(Python_FIND_UNVERSIONED_NAMES FIRST)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.10 CONFIG REQUIRED)
 
-pybind11_add_module(_kernels NO_EXTRAS
-                    lib/acquisition.cc lib/bindings.cc lib/burst.cc lib/convolutional.cc lib/fft.cc
-                    lib/interleaving.cc lib/noise.cc lib/packet.cc lib/pose.cc lib/synchronizer.cc)
+file(GLOB sources CONFIGURE_DEPENDS lib/*.cc)
+pybind11_add_module(_kernels NO_EXTRAS ${sources})
 target_compile_features(_kernels PRIVATE cxx_std_17)
 target_compile_options(_kernels PRIVATE -Wall -fno-math-errno -fwrapv
                        $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)

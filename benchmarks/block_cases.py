@@ -16,7 +16,7 @@ from xrpose.body.generated import generate
 from xrpose.formats.recordings import RecordingWriter
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.payload.quantizer import Quantizer
 from xrpose.phy.waveform import modulate
 from xrpose.sensing.beams.classifier import GestureClassifier
@@ -78,7 +78,7 @@ def link_cases(folder: Path) -> dict[str, Case]:
     fast, ls = (bind(Receiver(name, grid), noise_var=0.2) for name in ("fast", "ls"))
 
     def encode(frames: np.ndarray) -> np.ndarray:
-        return codec.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
+        return fixed_length.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
 
     def stock_transmitter() -> list[Any]:
         """With as many bytes in each packet as one of our slots carries."""
@@ -148,7 +148,7 @@ def link_cases(folder: Path) -> dict[str, Case]:
         "burst_sync": Case(xrpose.burst_sync, [air], SAMPLES),
         "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr]),
         "packet_decoder": Case(
-            xrpose.packet_decoder, [encode(np.tile(frames, (180, 1)))], python=codec.decode
+            xrpose.packet_decoder, [encode(np.tile(frames, (180, 1)))], python=fixed_length.decode
         ),
         "radio_receiver": Case(
             bind(xrpose.radio_receiver, grid), [air], SAMPLES, peer=("ofdm_rx", ofdm_rx)

@@ -8,7 +8,7 @@ from timing import shared_file
 from xrpose import ResourceGrid
 from xrpose.imu import frame
 from xrpose.inputs.motion import load_motion
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.payload.quantizer import Quantizer
 from xrpose.phy.framing import PAYLOAD_BITS
 
@@ -19,7 +19,7 @@ BANK = shared_file("channels/munich-etoile-test.npz")
 def coding() -> None:
     frames = load_motion(shared_file("mocap/samples/13_29.bvh")).imus()
     paper, numbers = Quantizer(8, GRID.num_bits), np.arange(len(frames))
-    robust = codec.decode(codec.encode(frames, 0 * numbers, numbers)[0])
+    robust = fixed_length.decode(fixed_length.encode(frames, 0 * numbers, numbers)[0])
     for name, bits, received in (
         ("robust", PAYLOAD_BITS, robust),
         ("paper", paper.payload_bits, paper.decode(paper.encode(frames))),

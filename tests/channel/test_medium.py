@@ -10,7 +10,7 @@ from xrpose.channel.noise import noise_var_at
 from xrpose.channel.time_division import TimeDivision
 from xrpose.experiments.coded_batch import ideal_slots
 from xrpose.imu.frame import AT_REST
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.phy.numerology import Numerology
 from xrpose.phy.waveform import modulate
 
@@ -152,7 +152,7 @@ def test_a_user_keeps_an_evolving_channel_until_the_hold_is_over():
 @pytest.mark.parametrize("numerology", [GRID.numerology, WIDE])
 def test_two_radios_are_decoded_at_their_own_times_offsets_and_levels(numerology):
     grid, length = ResourceGrid(numerology=numerology), numerology.burst_length
-    packets, _ = codec.encode(np.array([AT_REST, AT_REST]), [0, 1], [7, 7])
+    packets, _ = fixed_length.encode(np.array([AT_REST, AT_REST]), [0, 1], [7, 7])
     medium = Medium(ChannelBank.load(antennas=4), "slot", numerology=numerology)
     radios = [(5, 0, 500.5, 8e3, 20), (9, -6, 900 + length, -5e3, -20)]
     for radio, burst in zip(radios, Modulator(grid)(packets), strict=True):

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from xrpose import InputError
 from xrpose.imu import frame
 from xrpose.inputs.motion import load_motion
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.payload.quantizer import Quantizer
 from xrpose.phy.framing import PACKET_BITS, PAYLOAD_BITS, read_headers
 
@@ -22,7 +22,9 @@ def random_frames(count, seed, spread=5.0):
 
 
 def encode(frames, user=0, number=0):
-    return codec.encode(frames, np.full(len(frames), user), number + np.arange(len(frames)))[0]
+    return fixed_length.encode(frames, np.full(len(frames), user), number + np.arange(len(frames)))[
+        0
+    ]
 
 
 def errors(sent, received):
@@ -33,7 +35,7 @@ def errors(sent, received):
 
 def test_real_motion_beats_the_papers_8_bits_in_half_the_room(data):
     frames, paper = load_motion(data / "mocap/samples/13_29.bvh").imus(), Quantizer(8, 2784)
-    angles, accelerations = errors(frames, codec.decode(encode(frames)))
+    angles, accelerations = errors(frames, fixed_length.decode(encode(frames)))
     assert paper.payload_bits == 2 * PAYLOAD_BITS and angles.mean() < 0.35
     assert accelerations.std() < frame.split(paper.decode(paper.encode(frames)) - frames)[1].std()
 
@@ -43,7 +45,7 @@ def test_any_frame_comes_back_with_its_header(seed, spread, user, number):
     frames = random_frames(20, seed, spread)
     packets = encode(frames, user, number)
     assert read_headers(packets) == [(1, user, each) for each in range(number, number + 20)]
-    angles, accelerations = errors(frames.clip(-160, 160), codec.decode(packets))
+    angles, accelerations = errors(frames.clip(-160, 160), fixed_length.decode(packets))
     assert angles.mean() < 0.36 and angles.max() < 1.2
     assert abs(accelerations).max() <= min(0.02 + spread / 10, 2.9)
 
@@ -52,7 +54,7 @@ def test_any_frame_comes_back_with_its_header(seed, spread, user, number):
 def test_absent_sensors_stay_absent(holes):
     frames = random_frames(1, 0)
     frames[0, list(holes)] = np.nan
-    assert (frame.present(codec.decode(encode(frames))) == frame.present(frames)).all()
+    assert (frame.present(fixed_length.decode(encode(frames))) == frame.present(frames)).all()
 
 
 @given(st.sets(st.integers(0, PACKET_BITS - 1), min_size=1))
@@ -66,7 +68,7 @@ def test_a_damaged_packet_is_dropped(flips):
 def test_any_packet_with_a_good_crc_gives_rotations_or_is_another_version(body, ours):
     body = bytes([body[0] & 31 | (1 if ours else 5) << 5]) + body[1:]
     bits = np.unpackbits(np.frombuffer(body + zlib.crc32(body).to_bytes(4, "little"), np.uint8))
-    found = codec.decode(bits[None])
+    found = fixed_length.decode(bits[None])
     assert read_headers(bits[None])[0].version == (1 if ours else 5)
     np.testing.assert_array_equal(frame.mark_absent(found), found)
 

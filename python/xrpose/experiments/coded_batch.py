@@ -15,7 +15,7 @@ from xrpose.channel.noise import noise_var_at
 from xrpose.channel.oscillator import OFFSET_SPREAD
 from xrpose.experiments.jobs import Arrays
 from xrpose.imu.pose_decoder import PoseDecoder
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.payload.schedule import JITTER_SAMPLES, Arrival
 from xrpose.payload.timeline import Timeline
 from xrpose.phy.framing import read_headers
@@ -47,7 +47,7 @@ def simulate(
         each_slot: scale each slot to unit power. Otherwise the gains are used as they are.
         frames: [n + 1, 204]. The first stands for the motion so far: it arrives, and is not scored.
     """
-    packets, _ = codec.encode(frames, [0] * len(frames), np.arange(len(frames)))
+    packets, _ = fixed_length.encode(frames, [0] * len(frames), np.arange(len(frames)))
     heard: dict[int, list[_Heard]] = {}
     for label in dict.fromkeys(str(each.grid) for each in receivers):
         alike = {row: each for row, each in enumerate(receivers) if str(each.grid) == label}
@@ -142,7 +142,10 @@ def _score(
     missed = ~np.isin(np.arange(count), time_slots[np.abs(lateness) <= JITTER_SAMPLES])
     # The silence between bursts was not simulated, so it goes back into their times here.
     rows = zip(
-        read_headers(packets), time_slots * period + lateness, codec.decode(packets), strict=True
+        read_headers(packets),
+        time_slots * period + lateness,
+        fixed_length.decode(packets),
+        strict=True,
     )
     arrivals = [Arrival(0, header.number, int(at), imu) for header, at, imu in rows if header]
     burst_lost = ~np.isin(np.arange(count), [arrival.number for arrival in arrivals])

@@ -12,7 +12,7 @@ from gnuradio.xrpose.runtime.base import Hierarchy, Piece
 from gnuradio.xrpose.runtime.relay import Relay
 from xrpose.formats.files import StrPath
 from xrpose.imu.pose_decoder import DEFAULT_POSE_MODEL, PoseDecoder
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.payload.schedule import Arrival
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.modem import Demodulator, Modulator, ReceivedBurst
@@ -27,7 +27,7 @@ class _Modulation(BurstMaker):
         self._modulator, self._bits, self.clipped = Modulator(grid), bits, 0
 
     def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
-        packets, clipped = codec.encode(items, users, frames)
+        packets, clipped = fixed_length.encode(items, users, frames)
         self.clipped += clipped
         bits = self._modulator.code.encode(packets)
         if self._bits.running:

@@ -5,7 +5,7 @@ import numpy as np
 from gnuradio.xrpose.radio.timeline import TimelineSource
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import WORK_DONE, Block, Hierarchy
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.phy.framing import read_headers
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 
@@ -22,7 +22,9 @@ class packet_encoder(Block):
         self._identity, self.clipped = tags.Identity(), 0
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        outputs[0][:], clipped = codec.encode(inputs[0], *self._identity.read(self, len(inputs[0])))
+        outputs[0][:], clipped = fixed_length.encode(
+            inputs[0], *self._identity.read(self, len(inputs[0]))
+        )
         self.clipped += clipped
 
 

@@ -13,7 +13,7 @@ from gnuradio.xrpose.runtime.relay import Relay
 from xrpose.clock import FRAME_RATE
 from xrpose.imu.frame import ORIENTATION_VALUES, SENSORS
 from xrpose.imu.pose_decoder import PoseDecoder
-from xrpose.payload import codec
+from xrpose.payload import fixed_length
 from xrpose.payload.concealment import TimedFrame
 from xrpose.payload.schedule import Arrival
 from xrpose.payload.timeline import Timeline
@@ -54,7 +54,7 @@ class TimelineSource(Relay):
         snr: Sequence[float | None],
     ) -> list[Arrival]:
         """Those of `packets` [n, 896] that are whole, and of this version."""
-        rows = zip(headers, samples, codec.decode(packets), snr, strict=True)
+        rows = zip(headers, samples, fixed_length.decode(packets), snr, strict=True)
         arrivals = [
             Arrival(header.user, header.number, sample, imu, snr_db)
             for header, sample, imu, snr_db in rows
