@@ -1,4 +1,7 @@
 // Finds preambles: first by their repetition, then by their known shape.
+//
+// Both steps look for a preamble's end, which is what times the symbols, so that they need not know
+// its length.
 #pragma once
 
 #include <optional>
@@ -7,51 +10,82 @@
 
 namespace xrpose {
 
-// How many periods a preamble may lie from where its repetition peaks.
-constexpr int kSearch = 3;
+// How many periods a preamble may end before and after the place where its repetition peaks, and
+// how many periods after that place it takes to tell.
+constexpr int kEarlier = 3, kLater = 2, kDelay = 6;
+
+struct Repetition {
+  int periods;
+  double offset;  // Turns a sample.
+  double metric;  // Has a mean of 1 in noise.
+};
 
 // Schmidl and Cox's detector, evaluated once a period. With P(k) the correlation of period k with
 // the next, summed over antennas, its metric is |sum of P over the preamble|^2 / variance of P.
-// They divide by the received energy. The variance, measured in the preamble and in the data after
-// it, also keeps a tone or a strong neighbour from setting the threshold.
+// They take the variance from the received energy. That is only its floor here, since data is
+// correlated between antennas: it is also measured, in the preamble and just after it.
+//
+// Its threshold is low, and leaves most of the deciding to the matcher.
 class RepetitionDetector {
  public:
-  RepetitionDetector(const BurstFormat& format, int antennas);
+  RepetitionDetector(int period_length, int short_periods, int long_periods, int antennas);
 
-  // Takes the next period, at `x`, and needs the one after it too. If the metric peaked `delay()`
-  // periods ago, returns the carrier offset there in turns a sample.
-  std::optional<double> next(const Antennas& x);
-  int delay() const { return lags_ + kDataPeriods - 1 + kSearch; }
+  // Takes the next period, which begins one period after `x`. Gives the repetition that ended
+  // kDelay periods before the new period's end, if the metric peaked there.
+  std::optional<Repetition> next(const Antennas& x);
 
  private:
-  static constexpr int kDataPeriods = 24;
   // Histories are rings that are stored twice over, so that any run in them is contiguous.
-  static constexpr int kRing = 64;
+  static constexpr int kRing = 32;
 
-  std::complex<double> correlate(const Antennas& x);
-  std::complex<double> preamble_sum(int first) const;
+  void correlate(const Antennas& x);
+  std::complex<double> total(int periods, int last) const;
+  double metric(int periods, int last) const;
+  template <class T>
+  void store(std::vector<T>& ring, T value) {
+    ring[newest_] = ring[newest_ + kRing] = value;
+  }
 
-  int length_, lags_, newest_ = 0;
-  std::vector<Sample> sums_;  // Of each antenna's next period.
+  int length_, short_periods_, long_periods_, newest_ = 0;
+  std::vector<Sample> sums_;  // Of each antenna's last period.
+  double energy_ = 0;         // Of the last period.
   std::vector<std::complex<double>> correlations_;
-  std::vector<double> powers_, metrics_;
+  // The variance that P has in white noise, and the better metric over its threshold.
+  std::vector<double> floors_, margins_;
+};
+
+// A channel's impulse response, as far as it stands out of the noise.
+struct Taps {
+  int shift;                   // Of the first path against the periods that were looked at.
+  std::vector<Sample> values;  // [antennas, period length], circular, with the first path at 0.
+  std::vector<Sample> dc;
 };
 
 struct Preamble {
-  int64_t start;  // The sample at which the first path brings it.
-  double offset;  // Turns a sample.
+  int64_t end;  // The sample after its last, by the first path.
+  int periods;
+  double offset;       // Turns a sample.
+  double correlation;  // With the preamble as `taps` would bring it, from 0 to 1.
+  Taps taps;
 };
 
-// Times and tunes a preamble with a matched filter.
+// Times and tunes a preamble with a filter that is matched to all its paths on all antennas.
 class Matcher {
  public:
-  explicit Matcher(const BurstFormat& format);
-  // `x` is kSearch periods before a repetition, and the result counts from there.
-  std::optional<Preamble> refine(const Antennas& x, double offset) const;
+  Matcher(const BurstFormat& longest, int short_periods);
+
+  // How many periods before a repetition's end `x` must be. The result counts from there.
+  int lead() const { return long_periods_ + kEarlier + 1; }
+  std::optional<Preamble> refine(const Antennas& x, const Repetition& repetition) const;
 
  private:
-  int periods_, longest_echo_;
-  std::vector<Sample> period_, filter_;  // The filter is a spectrum.
+  std::optional<Taps> find_taps(const Antennas& x, int start, int periods, double offset) const;
+  // Each period's normalised correlation with the preamble as `taps` would bring it.
+  std::vector<Sample> match(const Antennas& x, int start, int periods, double offset,
+                            const Taps& taps) const;
+
+  int length_, short_periods_, long_periods_, prefix_;
+  std::vector<Sample> spectrum_, filter_;  // Of a period, and of the filter that finds taps.
   Fft fft_;
 };
 

@@ -5,32 +5,60 @@
 namespace xrpose {
 namespace {
 
-py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
+Synchronizer make_synchronizer(const std::vector<BurstFormat>& formats, int signal_symbol,
+                               const Array<Sample>& pilots,
+                               const std::vector<std::vector<int>>& chips,
+                               const std::map<int, int>& format_of, int antennas) {
+  if (antennas < 1) throw py::value_error("there must be an antenna");
+  const int size = formats.at(0).subcarriers;
+  SignalField field{signal_symbol, copy_of(pilots, size), chips, {}};
+  std::vector<int> indices(size);
+  for (const auto& [code, index] : format_of) field.codes.push_back(code), indices.at(code) = index;
+  return {formats, field, indices, antennas};
+}
+
+// For each format that occurs: its index, and its bursts' slots, noise, offsets, starts, users and
+// codes.
+py::list push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
   if (int(streams.size()) != sync.antennas()) throw py::value_error("one stream for each antenna");
   const auto count = streams[0].size();
   Antennas pointers;
   for (const auto& stream : streams)
     count_rows(stream, 1, count), pointers.push_back(stream.data());
-  const auto& format = sync.format();
-  const py::ssize_t size = sync.antennas() * format.symbols * format.subcarriers;
-  // Room for bursts that follow one another, and twice as much whenever that runs out.
-  py::ssize_t room = count / format.length + 2, found = 0;
-  Array<Sample> slots({int(room), sync.antennas(), format.symbols, format.subcarriers});
-  const auto next_slot = [&] {
-    if (found == room) {
+  std::vector<std::optional<Array<Sample>>> slots(sync.formats().size());
+  std::vector<py::ssize_t> found(slots.size());
+  const auto next_slot = [&](int index) {
+    auto& own = slots[index];
+    if (!own || found[index] == own->shape(0)) {
+      // Room for bursts that follow one another, and twice as much whenever that runs out.
+      const auto& format = sync.formats()[index];
+      const int room = own ? 2 * found[index] : count / format.length + 2;
+      const std::vector<int> shape{room, sync.antennas(), format.symbols, format.subcarriers};
       py::gil_scoped_acquire locked;
-      slots.resize({int(room *= 2), sync.antennas(), format.symbols, format.subcarriers}, false);
+      own ? own->resize(shape, false) : void(own.emplace(shape));
     }
-    return slots.mutable_data() + found++ * size;
+    return own->mutable_data(found[index]++);
   };
   const auto bursts = (py::gil_scoped_release(), sync.push(pointers, count, next_slot));
-  Array<double> noise(found), offsets(found);
-  Array<int64_t> starts(found);
-  for (py::ssize_t i = 0; i < found; i++) {
-    noise.mutable_at(i) = bursts[i].noise, offsets.mutable_at(i) = bursts[i].offset;
-    starts.mutable_at(i) = bursts[i].start;
+  py::list groups;
+  for (int index = 0; index < int(slots.size()); index++) {
+    if (!found[index]) continue;
+    const auto column = [&](auto value_of) {
+      Array<decltype(value_of(bursts[0]))> values(found[index]);
+      auto* next = values.mutable_data();
+      for (const auto& burst : bursts) {
+        if (burst.format == index) *next++ = value_of(burst);
+      }
+      return values;
+    };
+    groups.append(py::make_tuple(index, (*slots[index])[py::slice(0, found[index], 1)],
+                                 column([](auto& burst) { return burst.noise; }),
+                                 column([](auto& burst) { return burst.offset; }),
+                                 column([](auto& burst) { return burst.start; }),
+                                 column([](auto& burst) { return burst.signal.user; }),
+                                 column([](auto& burst) { return burst.signal.code; })));
   }
-  return py::make_tuple(slots[py::slice(0, found, 1)], noise, offsets, starts);
+  return groups;
 }
 
 Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slots) {
@@ -61,10 +89,8 @@ void bind_bursts(py::module_& module) {
            "subcarriers"_a, "used_subcarriers"_a, "symbols"_a, "prefix"_a, "periods"_a, "length"_a,
            "amplitude"_a, "period"_a, "tapered_period"_a);
   py::class_<Synchronizer>(module, "Synchronizer", py::module_local())
-      .def(py::init([](const BurstFormat& format, int antennas) {
-        if (antennas < 1) throw py::value_error("there must be an antenna");
-        return Synchronizer(format, antennas);
-      }))
+      .def(py::init(&make_synchronizer), "formats"_a, "signal_symbol"_a, "pilots"_a, "chips"_a,
+           "format_of"_a, "antennas"_a)
       .def("push", push)
       .def_readonly("repetitions", &Synchronizer::repetitions);
   module.def("modulate", modulate_slots);

@@ -12,6 +12,14 @@ class Fft {
   // Transforms `count` rows in place, without scaling.
   void forward(Sample* rows, int count) const { transform(rows, count, 1); }
   void inverse(Sample* rows, int count) const { transform(rows, count, -1); }
+  // Convolves each row circularly with the filter that has this spectrum.
+  void filter(Sample* rows, int count, const Sample* spectrum) const {
+    forward(rows, count);
+    for (Sample* row = rows; row < rows + count * size_; row += size_) {
+      for (int i = 0; i < size_; i++) row[i] *= spectrum[i];
+    }
+    inverse(rows, count);
+  }
 
  private:
   void transform(Sample* rows, int count, float sign) const;

@@ -50,6 +50,11 @@ Sample* scratch(size_t count) {
   return reinterpret_cast<Sample*>((reinterpret_cast<uintptr_t>(samples.data()) + 63) & ~63);
 }
 
+// The sum of four samples.
+inline Sample added(const Lanes& four) {
+  return {four[0] + four[4] + four[2] + four[6], four[1] + four[5] + four[3] + four[7]};
+}
+
 // The sum of conj(a) b.
 inline Sample dot(const Sample* a, const Sample* b, int count) {
   const Lanes *x = reinterpret_cast<const Lanes*>(a), *y = reinterpret_cast<const Lanes*>(b);
@@ -69,7 +74,14 @@ inline Sample dot(const Sample* a, const Sample* b, int count) {
 inline Sample sum(const Sample* a, int count) {
   Lanes total{};
   for (int i = 0; i < count / 4; i++) total += reinterpret_cast<const Lanes*>(a)[i];
-  return {total[0] + total[4] + total[2] + total[6], total[1] + total[5] + total[3] + total[7]};
+  return added(total);
+}
+
+inline float energy(const Sample* a, int count) {
+  const Lanes* x = reinterpret_cast<const Lanes*>(a);
+  Lanes total{};
+  for (int i = 0; i < count / 4; i++) total += x[i] * x[i];
+  return added(total).real() + added(total).imag();
 }
 
 inline void add(const Sample* x, int count, Sample* __restrict total) {

@@ -7,6 +7,19 @@ namespace {
 
 // The FFT's window ends this early, so that a first path's leading edge stays out of it.
 constexpr int kEarly = 2;
+// Repetitions whose metric neither noise nor a tone reaches, and those that noise does not.
+constexpr double kBeyondDoubt = 40, kClear = 16;
+
+// The samples from a preamble's end that it takes to demodulate so many symbols.
+inline int samples_for(const BurstFormat& format, int symbols) {
+  return symbols * (format.prefix + format.subcarriers) - kEarly;
+}
+
+inline int fewest_periods(const std::vector<BurstFormat>& formats) {
+  int periods = formats[0].periods;
+  for (const auto& format : formats) periods = std::min(periods, format.periods);
+  return periods;
+}
 
 // The radio's DC offset, as the empty middle subcarrier shows it. The plain mean would take in
 // signal, which a carrier offset moves onto DC. `untuned` is the conjugate of the tuning.
@@ -38,7 +51,7 @@ inline double missed_offset(const BurstFormat& format, const Antennas& x,
       }
     }
     total += dot(prefixes.data(), copies.data(), count) * turn[format.subcarriers];
-    power += dot(copies.data(), copies.data(), count).real();
+    power += energy(copies.data(), count);
   }
   const double variance = std::abs(power * power / norm(total) - 1) / (2 * count);
   const double angle = arg(total);
@@ -58,23 +71,27 @@ inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, cons
   std::fill_n(total, length, 0);
   tune(x + start, dc, turn + start, settled * length, periods);
   for (int period = 0; period < settled; period++) add(&periods[period * length], length, total);
-  const double all = dot(periods, periods, settled * length).real() / (settled * length);
-  const double shared = dot(total, total, length).real() / (settled * settled * length);
+  const double all = energy(periods, settled * length) / (settled * length);
+  const double shared = energy(total, length) / (settled * settled * length);
   const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
   return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise};
 }
 
 }  // namespace
 
-Synchronizer::Synchronizer(const BurstFormat& format, int antennas)
-    : format_(format),
-      detector_(format, antennas),
-      matcher_(format),
-      needed_(format.symbol_start(format.symbols - 1) + format.subcarriers - kEarly),
-      reach_(std::max(needed_, detector_.delay() * format.period_length()) +
-             (4 * kSearch + 4) * format.period_length()),
+Synchronizer::Synchronizer(std::vector<BurstFormat> formats, SignalField signal_field,
+                           std::vector<int> format_of, int antennas)
+    : formats_(std::move(formats)),
+      signal_field_(std::move(signal_field)),
+      format_of_(std::move(format_of)),
+      detector_(formats_[0].period_length(), fewest_periods(formats_), formats_[0].periods,
+                antennas),
+      matcher_(formats_[0], fewest_periods(formats_)),
+      reach_(formats_[0].symbol_start(formats_[0].symbols) +
+             2 * (kEarlier + kDelay) * formats_[0].period_length()),
       kept_(antennas, std::vector<Sample>(2 * reach_)),
-      kept_start_(-2 * reach_) {}
+      kept_start_(-2 * reach_),
+      last_preamble_end_(kept_start_) {}
 
 inline void Synchronizer::seek(int64_t sample, Antennas& x) const {
   for (size_t a = 0; a < x.size(); a++) {
@@ -84,35 +101,78 @@ inline void Synchronizer::seek(int64_t sample, Antennas& x) const {
 }
 
 std::vector<Synchronizer::Burst> Synchronizer::push(const Antennas& streams, int64_t count,
-                                                    const std::function<Sample*()>& next_slot) {
+                                                    const std::function<Sample*(int)>& next_slot) {
   fresh_ = streams, fresh_start_ = end_, end_ += count;
   for (size_t a = 0; a < kept_.size(); a++) {
     kept_[a].insert(kept_[a].end(), streams[a], streams[a] + std::min<int64_t>(count, reach_));
   }
-  const int length = format_.period_length();
-  Antennas x(antennas());
   std::vector<Burst> bursts;
   // As soon as the search has passed a burst, while its samples are still in the cache.
   const auto demodulate_until = [&](int64_t end) {
-    for (; !waiting_.empty() && waiting_[0].start + needed_ <= end; waiting_.pop_front()) {
-      bursts.push_back(demodulate(waiting_[0], next_slot()));
+    for (; !waiting_.empty(); waiting_.pop_front()) {
+      Candidate& next = waiting_.front();
+      const int64_t available = end - next.preamble.end;
+      if (available < samples_for(formats_[0], signal_field_.symbol + 1)) return;
+      if (!next.signal && !(next.signal = read_signal(next))) continue;
+      const int index = format_of_[next.signal->code];
+      if (available < samples_for(formats_[index], formats_[index].symbols)) return;
+      repetitions += next.metric <= kBeyondDoubt;
+      bursts.push_back(demodulate(next, next_slot(index)));
     }
   };
-  for (; (next_period_ + 2) * length <= end_; next_period_++) {
+  const int length = formats_[0].period_length();
+  for (Antennas x(antennas()); (next_period_ + 2) * length <= end_; next_period_++) {
     demodulate_until(next_period_ * length);
-    seek(next_period_ * length, x);
-    if (const auto offset = detector_.next(x)) {
-      repetitions++;
-      const int64_t first = (next_period_ - detector_.delay() - kSearch) * length;
-      seek(first, x);
-      if (const auto found = matcher_.refine(x, *offset)) {
-        waiting_.push_back({first + found->start, found->offset});
-      }
-    }
+    search(next_period_, x);
   }
   demodulate_until(end_);
   keep_tail();
   return bursts;
+}
+
+inline void Synchronizer::search(int64_t period, Antennas& x) {
+  const int length = formats_[0].period_length();
+  seek(period * length, x);
+  const auto repetition = detector_.next(x);
+  if (!repetition) return;
+  repetitions += repetition->metric > kBeyondDoubt;
+  const int64_t first = (period + 2 - kDelay - matcher_.lead()) * length;
+  seek(first, x);
+  auto preamble = matcher_.refine(x, *repetition);
+  // A weak preamble's repetition may peak twice.
+  if (!preamble || std::abs(first + preamble->end - last_preamble_end_) < length / 2) return;
+  last_preamble_end_ = preamble->end += first;
+  waiting_.push_back({std::move(*preamble), repetition->metric, std::nullopt});
+}
+
+VECTORISED std::optional<Signal> Synchronizer::read_signal(const Candidate& candidate) const {
+  const BurstFormat& format = formats_[0];
+  const Preamble& preamble = candidate.preamble;
+  const int size = format.subcarriers, length = format.period_length(), count = antennas();
+  Antennas x(count);
+  seek(preamble.end + samples_for(format, signal_field_.symbol + 1) - size, x);
+  const auto turn = tuning(preamble.offset, size);
+  Sample *symbols = scratch<Signal>(2 * count * size), *channels = symbols + count * size;
+  std::fill_n(channels, count * size, 0);
+  for (int a = 0; a < count; a++) {
+    tune(x[a], preamble.taps.dc[a], turn.data(), size, symbols + a * size);
+    for (int delay = format.prefix - length; delay < format.prefix; delay++) {
+      channels[a * size + ((delay + kEarly) & (size - 1))] =
+          preamble.taps.values[a * length + (delay & (length - 1))];
+    }
+  }
+  format.fft.forward(symbols, 2 * count);
+  std::vector<Sample> combined(size);
+  for (int a = 0; a < count; a++) {
+    for (int k = 0; k < size; k++)
+      combined[k] += conj(channels[a * size + k]) * symbols[a * size + k];
+  }
+  // The best of all signals scores about 10 on anything. More is asked where more is due.
+  const float threshold = 14 + 10 * preamble.correlation * preamble.correlation;
+  if (const auto signal = signal_field_.read(combined.data(), threshold)) return signal;
+  // Format 1 has no signal field, and its slots need not have the usual pilots.
+  if (candidate.metric > kClear && preamble.periods == format.periods) return Signal{0, 0};
+  return std::nullopt;
 }
 
 void Synchronizer::keep_tail() {
@@ -128,22 +188,28 @@ void Synchronizer::keep_tail() {
   kept_start_ = end_ - reach_;
 }
 
-VECTORISED Synchronizer::Burst Synchronizer::demodulate(Preamble burst, Sample* slot) const {
+VECTORISED Synchronizer::Burst Synchronizer::demodulate(const Candidate& candidate,
+                                                        Sample* slot) const {
+  const int index = format_of_[candidate.signal->code];
+  const BurstFormat& format = formats_[index];
+  const int needed = format.preamble_length() + samples_for(format, format.symbols);
+  Burst burst{index, *candidate.signal, candidate.preamble.end - format.preamble_length(),
+              candidate.preamble.offset, 0};
   Antennas x(antennas());
   seek(burst.start, x);
-  const auto untuned = tuning(-burst.offset, needed_);
+  const auto untuned = tuning(-burst.offset, needed);
   std::vector<Sample> dc;
-  for (const Sample* samples : x) dc.push_back(dc_offset(format_, samples, untuned.data()));
+  for (const Sample* samples : x) dc.push_back(dc_offset(format, samples, untuned.data()));
   // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
-  auto turn = tuning(burst.offset + 0.5, needed_);
-  if (const double missed = missed_offset(format_, x, dc, turn.data())) {
+  auto turn = tuning(burst.offset + 0.5, needed);
+  if (const double missed = missed_offset(format, x, dc, turn.data())) {
     burst.offset += missed;
-    turn = tuning(burst.offset + 0.5, needed_);
+    turn = tuning(burst.offset + 0.5, needed);
   }
   std::vector<Powers> measured;
   double least_noise = 0, snr = 0;
   for (size_t a = 0; a < x.size(); a++) {
-    measured.push_back(powers(format_, x[a], dc[a], turn.data()));
+    measured.push_back(powers(format, x[a], dc[a], turn.data()));
     least_noise += (0.1 * measured.back().noise + 1e-6 * measured.back().signal) / x.size();
   }
   // Antennas are weighted to equal noise, within reason: one may be dead, or all free of noise.
@@ -152,21 +218,22 @@ VECTORISED Synchronizer::Burst Synchronizer::demodulate(Preamble burst, Sample* 
     snr += signal / noise / x.size();
   }
   snr = std::max(snr, 1e-3);
-  const int size = format_.subcarriers;
-  for (size_t a = 0; a < x.size(); a++, slot += format_.symbols * size) {
+  const int size = format.subcarriers;
+  for (size_t a = 0; a < x.size(); a++, slot += format.symbols * size) {
     const float scale = 1 / std::sqrt(measured[a].noise * snr * size);
-    for (int symbol = 0; symbol < format_.symbols; symbol++) {
+    for (int symbol = 0; symbol < format.symbols; symbol++) {
       Sample* window = slot + symbol * size;
-      const int start = format_.symbol_start(symbol) - kEarly;
+      const int start = format.symbol_start(symbol) - kEarly;
       // The samples taken early, from the prefix, go to the end that they are a copy of.
       Sample early[kEarly];
       tune(x[a] + start, dc[a], &turn[start], kEarly, early, scale);
       tune(x[a] + start + kEarly, dc[a], &turn[start + kEarly], size - kEarly, window, scale);
       std::copy_n(early, kEarly, window + size - kEarly);
     }
-    format_.fft.forward(slot, format_.symbols);
+    format.fft.forward(slot, format.symbols);
   }
-  return {burst.start, burst.offset, 1 / snr};
+  burst.noise = 1 / snr;
+  return burst;
 }
 
 }  // namespace xrpose

@@ -9,13 +9,16 @@ if TYPE_CHECKING:
     from xrpose.channel.bank import ChannelBank
     from xrpose.channel.frequency_domain import Channel
     from xrpose.channel.medium import Medium
+    from xrpose.payload.packets import Packetizer, unpack
     from xrpose.phy.grid import ResourceGrid
     from xrpose.phy.modem import Demodulator, Modulator
+    from xrpose.phy.modes import MODES, find_mode
     from xrpose.phy.numerology import Numerology
     from xrpose.phy.receiver import Receiver
 
 __version__ = "0.2.0"
 __all__ = [
+    "MODES",
     "Channel",
     "ChannelBank",
     "Demodulator",
@@ -23,8 +26,11 @@ __all__ = [
     "Medium",
     "Modulator",
     "Numerology",
+    "Packetizer",
     "Receiver",
     "ResourceGrid",
+    "find_mode",
+    "unpack",
 ]
 
 # Loaded on first use, so that a command can start, and be interrupted, before NumPy is in.
@@ -35,8 +41,12 @@ _MODULE_OF = {
     "Medium": "channel.medium",
     "Modulator": "phy.modem",
     "Numerology": "phy.numerology",
+    "Packetizer": "payload.packets",
     "Receiver": "phy.receiver",
     "ResourceGrid": "phy.grid",
+    "MODES": "phy.modes",
+    "find_mode": "phy.modes",
+    "unpack": "payload.packets",
 }
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +20,16 @@ class BurstFormat:
 
 class Synchronizer:
     repetitions: int
-    def __init__(self, format: BurstFormat, antennas: int, /) -> None: ...
-    def push(self, streams: list[np.ndarray], /) -> Sequence[np.ndarray]: ...
+    def __init__(
+        self,
+        formats: Sequence[BurstFormat],
+        signal_symbol: int,
+        pilots: np.ndarray,
+        chips: Sequence[Sequence[int]],
+        format_of: dict[int, int],
+        antennas: int,
+    ) -> None: ...
+    def push(self, streams: list[np.ndarray], /) -> list[tuple[Any, ...]]: ...
 
 class ConvolutionalCode:
     def __init__(self, polynomials: tuple[int, int], /) -> None: ...

@@ -153,7 +153,9 @@ def test_an_interrupted_study_resumes_to_the_same_numbers(bank, tmp_path, monkey
     plan = dataclasses.replace(QUICK, ebno_db=(-4,), ber_slots=3, pose_slots=1)
 
     def run(name, progress=lambda slots: None):
-        receivers = receivers_for(["perfect", "fast", "resnet", "ls"], ["2P", "1P"], 4, 16)
+        receivers = receivers_for(
+            ["perfect", "fast", "resnet", "ls"], [ResourceGrid("2P"), ResourceGrid("1P")], 16
+        )
         study = Study(receivers, bank[:2], load_poses("waving"), "a test", plan, seed=0)
         with Jobs(resume=tmp_path / name / "kept") as jobs:
             reproduce(study, jobs, ResultFolder(tmp_path / name), progress)

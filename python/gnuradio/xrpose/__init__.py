@@ -5,7 +5,7 @@ from typing import Any
 
 # Loaded on first use: Qt and UHD are optional, and `xrpose --help` should not wait for GNU Radio.
 _MODULES = {
-    "xrpose": ("InputError", "Numerology", "ResourceGrid"),
+    "xrpose": ("InputError", "MODES", "Numerology", "ResourceGrid", "find_mode"),
     ".body.source": ("motion_source",),
     ".paper.mapping": ("imu_quantizer", "imu_dequantizer", "ofdm_mapper"),
     ".paper.channel": ("ray_traced_channel",),

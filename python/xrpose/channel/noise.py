@@ -9,6 +9,7 @@ import numpy as np
 
 from xrpose.errors import InputError
 from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.modes import is_shortened
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 
 MAX_DB = 200
@@ -46,4 +47,4 @@ def snr_at(ebno_db: float, grid: ResourceGrid) -> float:
 
 def reference_grid(numerology: Numerology = DEFAULT_NUMEROLOGY) -> ResourceGrid:
     """The grid whose Eb/N0 sets the coded link's noise, so that all its modes get the same."""
-    return ResourceGrid("2P", 4, numerology)
+    return ResourceGrid("2P", 4, DEFAULT_NUMEROLOGY if is_shortened(numerology) else numerology)

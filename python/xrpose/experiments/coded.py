@@ -10,10 +10,11 @@ import numpy as np
 from xrpose.channel.bank import ChannelBank
 from xrpose.channel.multipath import require_short_delays
 from xrpose.channel.noise import check_db
-from xrpose.experiments.coded_batch import simulate
+from xrpose.experiments.coded_batch import Link, simulate
 from xrpose.experiments.intervals import crossing, mean_variance, proportion_interval
 from xrpose.experiments.jobs import Arrays, Job, Jobs
-from xrpose.phy.receiver import Receiver
+from xrpose.phy.framing import PACKET_BITS
+from xrpose.phy.modes import Mode
 
 # A loss that rests on fewer lost frames than this is marked as rough.
 ENOUGH_LOST = 50
@@ -24,12 +25,12 @@ _FIRST_FRAMES = 1200, 2400
 
 @dataclass(frozen=True)
 class Point:
-    """One receiver at one SNR. The arrays have a value for each frame, in the order of sending.
+    """One link at one SNR. The arrays have a value for each frame, in the order of sending.
 
     Attributes:
         channels: the index in the bank of the channel that its burst had.
         frame_lost: whether the timeline had to make the frame up.
-        burst_lost: whether its packet failed to arrive whole.
+        burst_lost: whether its own packet failed to arrive whole.
         missed: whether the synchronizer did not even find the burst.
         angle_error: degrees between the poses decoded from the received and the clean frame.
     """
@@ -62,7 +63,7 @@ class Point:
 
 @dataclass(frozen=True)
 class LossCurve:
-    receiver: Receiver
+    link: Link
     points: Sequence[Point]
 
     def snr_at(self, target: float) -> tuple[float, bool] | None:
@@ -75,14 +76,16 @@ class LossCurve:
         return at, any(point.rough for point in self.points[after - 1 : after + 1])
 
 
-def default_snrs(antennas: int) -> list[float]:
-    """Points over which the loss on the shipped bank falls from most frames to about 1%."""
-    first = round(-1 - 10 * math.log10(antennas))
-    return [float(first + 3 * step) for step in range(6)]
+def default_snrs(modes: Sequence[Mode], antennas: int) -> list[float]:
+    """Points over which the modes' losses on the shipped bank fall from most frames to about 1%."""
+    # By Shannon's formula, the SNR at which a mode carries a full packet.
+    bits = [PACKET_BITS / mode.grid.data_mask.sum() for mode in modes]
+    limits = [round(10 * math.log10((2**each - 1) / antennas)) for each in bits]
+    return [float(snr) for snr in range(min(limits), max(limits) + 16, 3)]
 
 
 def measure_loss(
-    receivers: Sequence[Receiver],
+    links: Sequence[Link],
     bank: ChannelBank,
     snr_db: Sequence[float],
     frames: np.ndarray,
@@ -95,15 +98,15 @@ def measure_loss(
 ) -> list[LossCurve]:
     """Send the IMU `frames` [n, 204] again and again, each burst over another channel of `bank`.
 
-    All receivers and points see the same motion, channels, offsets and noise.
+    All links and points see the same motion, channels, offsets and noise.
 
     Args:
         most_frames: for one point.
-        stop_early: end a point once every receiver has lost ENOUGH_LOST frames there.
+        stop_early: end a point once every link has lost ENOUGH_LOST frames there.
         progress: is told of frames that were sent, or that will not be needed.
     """
     bank = bank.normalized(normalize)
-    require_short_delays(bank, receivers[0].grid.numerology)
+    require_short_delays(bank, links[0].mode.numerology)
 
     @functools.cache
     def shuffled(turn: int) -> np.ndarray:
@@ -114,10 +117,10 @@ def measure_loss(
         return np.array([shuffled(number // len(bank))[number % len(bank)] for number in numbers])
 
     def job(snr: float, start: int) -> Job:
-        numbers = range(start, min(start + FRAMES_PER_JOB, most_frames))
+        numbers = range(start, min(start + FRAMES_PER_JOB, most_frames) + 1)
         motion = frames.take(range(start, numbers.stop + 1), axis=0, mode="wrap")
         paths, each_slot = bank[channels(numbers)], normalize == "slot"
-        return functools.partial(simulate, receivers, paths, each_slot, motion, snr, (seed, start))
+        return functools.partial(simulate, links, paths, each_slot, motion, snr, (seed, start))
 
     results: dict[float, list[Arrays]] = {check_db("the SNR", snr): [] for snr in sorted(snr_db)}
     most_jobs, unfinished = math.ceil(most_frames / FRAMES_PER_JOB), list(results)
@@ -139,10 +142,7 @@ def measure_loss(
         arrays = {name: np.concatenate([part[name][row] for part in parts]) for name in parts[0]}
         return Point(snr, channels(range(len(arrays["frame_lost"]))), **arrays)
 
-    return [
-        LossCurve(receiver, [point(snr, row) for snr in results])
-        for row, receiver in enumerate(receivers)
-    ]
+    return [LossCurve(link, [point(snr, row) for snr in results]) for row, link in enumerate(links)]
 
 
 def _jobs_needed(done: Sequence[Arrays], bank: ChannelBank) -> int:

@@ -1,4 +1,4 @@
-"""One stretch of motion through the modem and the medium, for several receivers."""
+"""One stretch of motion through the modem and the medium, in several modes and receivers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,11 +15,11 @@ from xrpose.channel.noise import noise_var_at
 from xrpose.channel.oscillator import OFFSET_SPREAD
 from xrpose.experiments.jobs import Arrays
 from xrpose.imu.pose_decoder import PoseDecoder
-from xrpose.payload import fixed_length
+from xrpose.payload.packets import Packetizer, unpack
 from xrpose.payload.schedule import JITTER_SAMPLES, Arrival
 from xrpose.payload.timeline import Timeline
-from xrpose.phy.framing import read_headers
 from xrpose.phy.modem import Demodulator, Modulator
+from xrpose.phy.modes import Mode
 from xrpose.phy.numerology import Numerology
 from xrpose.phy.receiver import Receiver
 
@@ -28,40 +28,44 @@ _BURSTS_A_STEP = 8
 _EARLY = 2
 
 
+class Link(NamedTuple):
+    mode: Mode
+    receiver: Receiver
+
+
 class _Heard(NamedTuple):
     sample: int
     packet: np.ndarray
 
 
 def simulate(
-    receivers: Sequence[Receiver],
+    links: Sequence[Link],
     bank: ChannelBank,
     each_slot: bool,
     frames: np.ndarray,
     snr_db: float,
     seed: Sequence[int],
 ) -> Arrays:
-    """Send a frame over each channel of `bank`. Returns `coded.Point`'s arrays [receivers, n].
+    """Send a frame over each of the n channels of `bank`. Returns `coded.Point`'s arrays.
+
+    They are [links, n - 1], since the last burst only gives the frame before it its second chance.
 
     Args:
         each_slot: scale each slot to unit power. Otherwise the gains are used as they are.
         frames: [n + 1, 204]. The first stands for the motion so far: it arrives, and is not scored.
     """
-    packets, _ = fixed_length.encode(frames, [0] * len(frames), np.arange(len(frames)))
-    heard: dict[int, list[_Heard]] = {}
-    for label in dict.fromkeys(str(each.grid) for each in receivers):
-        alike = {row: each for row, each in enumerate(receivers) if str(each.grid) == label}
-        found = _transmit(list(alike.values()), bank, each_slot, packets[1:], snr_db, seed)
-        heard.update(zip(alike, found, strict=True))
-    clean = PoseDecoder()(frames)
-    scores = [
-        _score(heard[row], packets[0], clean, each.grid.numerology)
-        for row, each in enumerate(receivers)
-    ]
-    return {name: np.stack([score[name][1:] for score in scores]) for name in scores[0]}
+    clean, scores = PoseDecoder()(frames), {}
+    for mode in dict.fromkeys(link.mode for link in links):
+        packets = Packetizer(mode.air_format, 1)(frames, [0] * len(frames), range(len(frames)))
+        alike = {row: link.receiver for row, link in enumerate(links) if link.mode == mode}
+        found = _transmit(mode, list(alike.values()), bank, each_slot, packets[1:], snr_db, seed)
+        for row, heard in zip(alike, found, strict=True):
+            scores[row] = _score(heard, packets[0], clean, mode.numerology)
+    return {name: np.stack([scores[x][name][1:-1] for x in sorted(scores)]) for name in scores[0]}
 
 
 def _transmit(
+    mode: Mode,
     receivers: Sequence[Receiver],
     bank: ChannelBank,
     each_slot: bool,
@@ -69,29 +73,43 @@ def _transmit(
     snr_db: float,
     seed: Sequence[int],
 ) -> list[list[_Heard]]:
-    """What each of one grid's receivers decodes. Every burst has its own offset and timing."""
-    grid, rng = receivers[0].grid, np.random.default_rng([*seed, 1])
-    numerology, modulator, length = grid.numerology, Modulator(grid), grid.numerology.burst_length
-    medium = Medium(bank, "slot" if each_slot else None, int(rng.integers(1 << 62)), numerology)
-    senders = []
-    for index, burst in enumerate(modulator(packets)):
-        delay, offset = index * length + rng.random(), rng.uniform(-OFFSET_SPREAD, OFFSET_SPREAD)
-        senders.append(medium.add(index, delay=delay, carrier_offset=offset))
-        senders[-1].send(burst)
+    """What each receiver decodes."""
+    numerology, modulator, length = mode.numerology, Modulator(mode), mode.numerology.burst_length
+    bits, signals = modulator.coding.encode(packets)
+    medium, senders = send_apart(modulator.bursts(bits, signals), bank, each_slot, numerology, seed)
     demodulators = [_demodulator(each, bank.antennas) for each in receivers]
     heard: list[list[_Heard]] = [[] for _ in receivers]
     # One more time slot than there are bursts lets a late-timed last one end.
     for first in range(0, len(senders) + 1, _BURSTS_A_STEP):
         samples = medium.receive(min(_BURSTS_A_STEP, len(senders) + 1 - first) * length, snr_db)
-        present = senders[first : first + _BURSTS_A_STEP]
+        rows = slice(first, first + _BURSTS_A_STEP)
         for receiver, demodulator, found in zip(receivers, demodulators, heard, strict=True):
             if demodulator:
                 found += [_Heard(burst.sample, burst.packet) for burst in demodulator(samples)]
-            elif present:
-                y, h = ideal_slots(samples, present, numerology)
-                decoded = modulator.code.decode(receiver(y, noise_var_at(snr_db, numerology), h))
+            elif senders[rows]:
+                y, h = ideal_slots(samples, senders[rows], numerology)
+                llr = receiver(y, noise_var_at(snr_db, numerology), h)
+                decoded = modulator.coding.decode(llr, signals[rows])
                 found += [_Heard((first + i) * length, each) for i, each in enumerate(decoded)]
     return heard
+
+
+def send_apart(
+    bursts: np.ndarray,
+    bank: ChannelBank,
+    each_slot: bool,
+    numerology: Numerology,
+    seed: Sequence[int],
+) -> tuple[Medium, list[Transmitter]]:
+    """A medium with `bursts` back to back, each with its own channel, offset and timing."""
+    rng, senders = np.random.default_rng([*seed, 1]), []
+    medium = Medium(bank, "slot" if each_slot else None, int(rng.integers(1 << 62)), numerology)
+    for index, burst in enumerate(bursts):
+        delay = index * numerology.burst_length + rng.random()
+        offset = rng.uniform(-OFFSET_SPREAD, OFFSET_SPREAD)
+        senders.append(medium.add(index, delay=delay, carrier_offset=offset))
+        senders[-1].send(burst)
+    return medium, senders
 
 
 def _demodulator(receiver: Receiver, antennas: int) -> Demodulator | None:
@@ -141,13 +159,8 @@ def _score(
     lateness = samples - time_slots * length
     missed = ~np.isin(np.arange(count), time_slots[np.abs(lateness) <= JITTER_SAMPLES])
     # The silence between bursts was not simulated, so it goes back into their times here.
-    rows = zip(
-        read_headers(packets),
-        time_slots * period + lateness,
-        fixed_length.decode(packets),
-        strict=True,
-    )
-    arrivals = [Arrival(0, header.number, int(at), imu) for header, at, imu in rows if header]
+    rows = zip(unpack(packets), time_slots * period + lateness, strict=True)
+    arrivals = [arrival._replace(sample=int(at)) for arrival, at in rows if arrival]
     burst_lost = ~np.isin(np.arange(count), [arrival.number for arrival in arrivals])
     sent = [Arrival(0, number, number * period) for number in range(count)]
     timeline = Timeline(numerology)

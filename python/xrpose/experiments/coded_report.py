@@ -22,7 +22,8 @@ def loss_tables(curves: Sequence[LossCurve]) -> str:
     points = [[*header, "burst loss", "missed by sync", "pose error"]]
     targets = [["receiver", *(f"SNR at {target:.0%} loss" for target in LOSS_TARGETS)]]
     for curve in curves:
-        name = f"{curve.receiver.name}, {curve.receiver.grid.pilots}"
+        mode, receiver = curve.link
+        name = f"{receiver.name}, {mode.name}" + (f" {mode.grid}" if mode.air_format == 1 else "")
         points += [[name, *_in_words(point)] for point in curve.points]
         met = [curve.snr_at(target) for target in LOSS_TARGETS]
         targets.append([name, *(f"{x[0]:.1f} dB{_mark(x[1])}" if x else "-" for x in met)])
@@ -71,10 +72,11 @@ def write_loss(
 
 
 def _columns(curve: LossCurve, point: Point) -> dict[str, object]:
-    grid = curve.receiver.grid
+    mode, receiver = curve.link
+    grid, numerology = mode.grid, mode.numerology
     (low, high), (angle_low, angle_high) = point.loss_interval(), point.angle_interval()
     return {
-        "receiver": curve.receiver.name,
+        "receiver": receiver.name,
         "snr_db": point.snr_db,
         "frame_loss": float(point.frame_lost.mean()),
         "low": low,
@@ -87,7 +89,9 @@ def _columns(curve: LossCurve, point: Point) -> dict[str, object]:
         "frames": len(point.frame_lost),
         "frames_lost": point.frames_lost,
         "rough": int(point.rough),
-        "ebno_db": round(point.snr_db - snr_at(0, reference_grid(grid.numerology)), 6),
+        "ebno_db": round(point.snr_db - snr_at(0, reference_grid(numerology)), 6),
+        "mode": mode.name,
+        "airtime": numerology.burst_length / numerology.frame_length,
         "pilots": grid.pilots,
         "qam": grid.qam,
     }
@@ -96,10 +100,11 @@ def _columns(curve: LossCurve, point: Point) -> dict[str, object]:
 def _lines(
     curves: Sequence[LossCurve], value_and_interval: Callable[[Point], Sequence[float]]
 ) -> list[Line]:
-    lines = []
+    lines, several_modes = [], len({curve.link.mode.name for curve in curves}) > 1
     for curve in curves:
         snr, rough = map(np.array, zip(*((p.snr_db, p.rough) for p in curve.points), strict=True))
         values = np.transpose([value_and_interval(point) for point in curve.points])
-        name, pilots = curve.receiver.name, curve.receiver.grid.pilots
-        lines.append(Line(name, pilots, snr, values[0], values[1:], rough))
+        mode, receiver = curve.link
+        name = f"{receiver.name}, {mode.name}" if several_modes else receiver.name
+        lines.append(Line(name, mode.grid.pilots, snr, values[0], values[1:], rough))
     return lines

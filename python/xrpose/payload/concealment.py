@@ -22,6 +22,7 @@ class TimedFrame(NamedTuple):
     imu: np.ndarray  # float32 [204]
     lost: bool
     snr: float | None = None
+    recovered: bool = False  # Whether it came only with the next frame's packet.
 
 
 class Concealer:
@@ -41,7 +42,7 @@ class Concealer:
         self.holding, self._output = False, output
         self._imu: np.ndarray | None = None
 
-    def add(self, index: int, imu: np.ndarray, snr: float | None) -> None:
+    def add(self, index: int, imu: np.ndarray, snr: float | None, recovered: bool = False) -> None:
         """Give a received frame, after those that are missing before it.
 
         A short gap is filled only when it ends, so blending across it adds no delay.
@@ -52,7 +53,7 @@ class Concealer:
                 self._give(blended, lost=True)
         self.hold(index)
         self._imu, self.holding = imu, False
-        self._give(imu, lost=False, snr=snr)
+        self._give(imu, lost=False, snr=snr, recovered=recovered)
 
     def hold(self, until: int) -> None:
         """Repeat the last received frame up to the index `until`."""
@@ -64,10 +65,13 @@ class Concealer:
         # In whole milliseconds, so that the timing estimate's jitter does not show.
         return self.start + index / FRAME_RATE + round(self.drift, 3)
 
-    def _give(self, imu: np.ndarray, lost: bool, snr: float | None = None) -> None:
+    def _give(
+        self, imu: np.ndarray, lost: bool, snr: float | None = None, recovered: bool = False
+    ) -> None:
         index = self.next_index
         number, self.next_index = index % FRAME_NUMBERS, index + 1
-        self._output.append(TimedFrame(self.sender, number, self.time_of(index), imu, lost, snr))
+        time = self.time_of(index)
+        self._output.append(TimedFrame(self.sender, number, time, imu, lost, snr, recovered))
 
 
 def _blend(first: np.ndarray, last: np.ndarray, shares: np.ndarray) -> np.ndarray:

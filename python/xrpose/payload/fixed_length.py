@@ -1,4 +1,4 @@
-"""The IMU codec: one frame as one packet that decodes on its own. lib/ packs the bits."""
+"""Air format 1's codec: one frame as 816 bits, in a packet. lib/ packs the bits."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xrpose import _kernels
-from xrpose.errors import require_one_of
-from xrpose.phy.framing import CRC_BITS, USER_NUMBERS, VERSION, append_crc
+from xrpose.phy.framing import CRC_BITS, append_crc
 
 
 def encode(frames: np.ndarray, users: Sequence[int], numbers: ArrayLike) -> tuple[np.ndarray, int]:
@@ -15,9 +14,7 @@ def encode(frames: np.ndarray, users: Sequence[int], numbers: ArrayLike) -> tupl
 
     A sensor that holds no rotation is sent as absent.
     """
-    for user in set(users):
-        require_one_of("a packet's user", int(user), range(USER_NUMBERS))
-    bodies, clipped = _kernels.encode_packets(frames, VERSION, users, numbers)
+    bodies, clipped = _kernels.encode_packets(frames, 1, users, numbers)
     return append_crc(bodies), clipped
 
 

@@ -30,6 +30,9 @@ class Arrival(NamedTuple):
     sample: int | None  # At which its burst began, if that is known.
     imu: np.ndarray | None = None
     snr: float | None = None
+    previous: np.ndarray | None = None  # The frame before, if the packet restates it.
+    stream: int | None = None  # From its header. Format 1 has 0.
+    numerology: Numerology | None = None  # Of its burst, if that is known.
 
 
 def frames_between(first: int, second: int) -> int:
@@ -46,6 +49,7 @@ def find_period(arrivals: Sequence[Arrival], numerology: Numerology) -> tuple[in
     """The samples in a frame that fit the most pairs of one user's `arrivals`, and how many fit."""
     # Recordings without the silence have a frame for each round of bursts. A round of all time
     # slots is so nearly a whole frame that it passes for one, as the tolerance for drift allows.
+    numerology = next((each.numerology for each in arrivals if each.numerology), numerology)
     rounds = (users * numerology.burst_length for users in range(1, numerology.time_slots))
     votes = dict.fromkeys([numerology.frame_length, *rounds], 0)
     for first, second in itertools.combinations(arrivals, 2):

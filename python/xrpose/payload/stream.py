@@ -36,11 +36,20 @@ class Stream:
     def __init__(
         self, sender: Sender, first: Arrival, time: float, output: list[TimedFrame]
     ) -> None:
-        self.frames = Concealer(sender, first.number, time - first.number / FRAME_RATE, output)
+        # A frame from before the reception began has no time to be given at.
+        restated = first.previous is not None and time > 0
+        start = time - first.number / FRAME_RATE
+        self.frames = Concealer(sender, first.number - restated, start, output)
         self.latest, self.claims, self.superseded = first, list[Arrival](), False
         self._index = first.number  # Of `latest`.
         self._imu: np.ndarray | None = None
         self._announced = False
+        self._received = first.number  # The number of the last frame that was received.
+        self._stream = first.stream
+
+    def may_own(self, arrival: Arrival) -> bool:
+        """Whether the stream numbers allow that `arrival` is its own."""
+        return None in (self._stream, arrival.stream) or arrival.stream == self._stream
 
     def expects(self, arrival: Arrival) -> bool:
         """Whether `arrival` is on its schedule."""
@@ -72,7 +81,13 @@ class Stream:
             return False
         if index < self.frames.next_index:
             return True
-        self._imu = arrival.imu
+        # After a stall the index before is free, although the frame before has been given.
+        missed = (
+            index > self.frames.next_index and frames_between(self._received, arrival.number) != 1
+        )
+        if missed and arrival.previous is not None:
+            self.frames.add(index - 1, arrival.previous, None, recovered=True)
+        self._imu, self._received, self._stream = arrival.imu, arrival.number, arrival.stream
         self.frames.add(index, arrival.imu, arrival.snr)
         return False
 
@@ -123,6 +138,8 @@ class ClockedStream(Stream):
         elapsed = self._clock(arrival) - self._clock(before)
         if self.claims and abs(elapsed - ahead) <= tolerance(elapsed, self._period):
             return True
+        if arrival.stream:  # It names its transmitter, so its pose need not.
+            return 0 < ahead <= LONGEST_GAP
         most = _LONGEST_DROP if elapsed <= _REORDERING + 1 else _STALL_LOSS
         return 0 < ahead <= most and within_reach(before.imu, arrival.imu, ahead)
 

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from xrpose.clock import FRAME_RATE
 from xrpose.payload.concealment import TimedFrame
 from xrpose.payload.schedule import Arrival, find_period
 from xrpose.payload.stream import ClockedStream, Stream
@@ -74,7 +75,7 @@ class Timeline:
             self._sort(arrival)
 
     def _sort(self, arrival: Arrival) -> None:
-        streams = self._streams[arrival.user]
+        streams = [stream for stream in self._streams[arrival.user] if stream.may_own(arrival)]
         if fitting := [stream for stream in streams if stream.expects(arrival)]:
             stream = fitting[0]
             if len(fitting) > 1:
@@ -93,11 +94,12 @@ class Timeline:
         sender, rivals = Sender(first.user, self._started[first.user]), self._streams[first.user]
         self._started[first.user] += 1
         if self._period:
-            lengths = self._period, self._numerology.burst_length
+            lengths = self._period, (first.numerology or self._numerology).burst_length
             stream: Stream = ClockedStream(sender, first, *lengths, self._output)
         else:
             now = max((each.time for row in self._streams.values() for each in row), default=0.0)
-            stream = Stream(sender, first, now, self._output)
+            earliest = 0 if first.previous is None else 1 / FRAME_RATE
+            stream = Stream(sender, first, max(now, earliest), self._output)
         if sender.stream:
             self._note(
                 f"At {stream.time:.1f} s a second transmitter, or a restart, took the number of "
@@ -123,7 +125,7 @@ class Timeline:
             self._note(
                 f"After {stream.time:.1f} s the timing of {stream.frames.sender.name} jumped, as "
                 "when a transmitter stalls or samples are dropped. Times after that may be off by "
-                "up to a quarter of a second."
+                "as much as the jump."
             )
         self.late += sum(map(stream.accept, claims))
 

@@ -1,4 +1,4 @@
-"""The channel code: convolutional coding, interleaving, repetition and scrambling."""
+"""Air format 1's channel code: convolutional coding, interleaving, repetition and scrambling."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ CODED_BITS = 2 * (PACKET_BITS + CONSTRAINT_LENGTH - 1)
 _INTERLEAVER = np.arange(CODED_BITS) * 89 % CODED_BITS
 
 
-class SlotCode:
+class ConvolutionalCoding:
     """Fills a slot of `slot_bits` with a packet's code word, repeated as far as it goes."""
 
     def __init__(self, slot_bits: int) -> None:
@@ -27,11 +27,12 @@ class SlotCode:
         self._scrambler = scrambling_bits(slot_bits)
         self._signs = 1 - 2 * self._scrambler.astype(np.float32)
 
-    def encode(self, packets: np.ndarray) -> np.ndarray:
-        """Bits [n, 896] to uint8 [n, slot_bits]."""
-        return self._code.encode(packets).take(self._sources, axis=1) ^ self._scrambler
+    def encode(self, packets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bits [n, 896] to uint8 [n, slot_bits], and their signals, which in format 1 are 0."""
+        bits = self._code.encode(packets).take(self._sources, axis=1) ^ self._scrambler
+        return bits, np.zeros(len(bits), int)
 
-    def decode(self, llr: np.ndarray) -> np.ndarray:
+    def decode(self, llr: np.ndarray, signals: np.ndarray) -> np.ndarray:
         """LLRs [n, slot_bits] to the likeliest packets, uint8 [n, 896]."""
         llr = llr * self._signs
         combined = llr[:, :CODED_BITS]

@@ -1,37 +1,86 @@
-"""What the modem knows of a packet: its length, its header and its CRC."""
+"""What the modem knows of a packet: its length, its header and its CRC.
+
+A packet is held as 896 bits, each a uint8 of 0 or 1. A shorter one of format 2 has zeros after it.
+"""
 
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-VERSION = 1
+AIR_FORMATS = (1, 2)
 HEADER_BITS, PAYLOAD_BITS, CRC_BITS = 48, 816, 32
 PACKET_BITS = HEADER_BITS + PAYLOAD_BITS + CRC_BITS
-USER_NUMBERS, FRAME_NUMBERS = 1 << 5, 1 << 23
+PACKET_SIZES = range(176, PACKET_BITS + 1, 48)  # Of format 2.
+USER_NUMBERS = {1: 1 << 5, 2: 1 << 8}
+FRAME_NUMBERS, STREAM_NUMBERS = 1 << 23, 1 << 10
 # The CRC-32 of any bytes that end in their own CRC-32.
 _RESIDUE = 0x2144DF1C
 
 
 class Header(NamedTuple):
+    """`stream` changes whenever a transmitter starts. Format 1 has none, and gives 0."""
+
     version: int
     user: int
     number: int
+    stream: int = 0
+    size: int = PACKET_BITS
+
+    @property
+    def payload_bits(self) -> int:
+        return self.size - HEADER_BITS - CRC_BITS
 
 
 def append_crc(bodies: np.ndarray) -> np.ndarray:
-    """Headers and payloads [n, 864] to packets [n, 896]. A bit is a uint8 of 0 or 1."""
-    sums = np.array([[zlib.crc32(body)] for body in np.packbits(bodies, axis=1)], "<u4")
-    return np.concatenate([bodies, np.unpackbits(sums.view(np.uint8), axis=1)], axis=1)
+    """Format 1's headers and payloads [n, 864] to packets."""
+    return _sealed(map(np.ndarray.tobytes, np.packbits(bodies, axis=1)))
+
+
+def make_packets(headers: Iterable[Header], payloads: np.ndarray) -> np.ndarray:
+    """Format 2's packets, from `payloads` [n, 816] that fit the headers' sizes."""
+    return _sealed(
+        _header_bytes(header) + payload[: header.payload_bits // 8].tobytes()
+        for header, payload in zip(headers, np.packbits(payloads, axis=1), strict=True)
+    )
+
+
+def size_for(payload_bits: int) -> int:
+    """Of the smallest packet of format 2 that holds so many."""
+    spare = (PAYLOAD_BITS - payload_bits) // PACKET_SIZES.step
+    return max(PACKET_BITS - spare * PACKET_SIZES.step, PACKET_SIZES.start)
 
 
 def read_headers(packets: np.ndarray) -> list[Header | None]:
     """The header of each of `packets` [n, 896], or None where the CRC fails."""
-    return [
-        _header(int.from_bytes(octets[:4], "big")) if zlib.crc32(octets) == _RESIDUE else None
-        for octets in map(np.ndarray.tobytes, np.packbits(packets, axis=1))
-    ]
+    headers = []
+    for octets in map(np.ndarray.tobytes, np.packbits(packets, axis=1)):
+        header = _parse_header(octets)
+        headers.append(header if zlib.crc32(octets[: header.size // 8]) == _RESIDUE else None)
+    return headers
 
 
-def _header(word: int) -> Header:
-    return Header(word >> 29, (word >> 24) % USER_NUMBERS, (word >> 1) % FRAME_NUMBERS)
+def unchecked_headers(packets: np.ndarray) -> list[Header]:
+    return [_parse_header(row.tobytes()) for row in np.packbits(packets[:, :HEADER_BITS], axis=1)]
+
+
+def _sealed(bodies: Iterable[bytes]) -> np.ndarray:
+    packets = (body + zlib.crc32(body).to_bytes(4, "little") for body in bodies)
+    octets = b"".join(packet.ljust(PACKET_BITS // 8, b"\0") for packet in packets)
+    return np.unpackbits(np.frombuffer(octets, np.uint8)).reshape(-1, PACKET_BITS)
+
+
+def _header_bytes(header: Header) -> bytes:
+    word = header.version << 45 | PACKET_SIZES.index(header.size) << 41 | header.user << 33
+    word |= header.number % FRAME_NUMBERS << 10 | header.stream
+    return word.to_bytes(HEADER_BITS // 8, "big")
+
+
+def _parse_header(octets: bytes) -> Header:
+    word = int.from_bytes(octets[: HEADER_BITS // 8], "big")
+    if (version := word >> 45) != 2:
+        return Header(version, (word >> 40) % USER_NUMBERS[1], (word >> 17) % FRAME_NUMBERS)
+    user, number = (word >> 33) % USER_NUMBERS[2], (word >> 10) % FRAME_NUMBERS
+    size = PACKET_SIZES[(word >> 41) % len(PACKET_SIZES)]
+    return Header(version, user, number, word % STREAM_NUMBERS, size)

@@ -96,6 +96,12 @@ class ResourceGrid:
         other = "" if self.numerology == DEFAULT_NUMEROLOGY else f", numerology={self.numerology}"
         return f"ResourceGrid(pilots={self.pilots!r}, qam={self.qam}{other})"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ResourceGrid) and self.__reduce__() == other.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash(self.__reduce__())
+
     def __reduce__(self) -> tuple[type, tuple[str, int, Numerology]]:
         return ResourceGrid, (self.pilots, self.qam, self.numerology)
 

@@ -55,8 +55,8 @@ class Numerology:
     @property
     def has_default_symbols(self) -> bool:
         """Whether it differs from the default only in the length of its bursts."""
-        lengths = {name: getattr(self, name) for name in ("symbols", "periods", "time_slots")}
-        return self == Numerology(**lengths)
+        names = "spacing", "subcarriers", "guards", "prefix", "amplitude"
+        return all(getattr(self, name) == getattr(Numerology, name) for name in names)
 
     @property
     def slot_shape(self) -> tuple[int, int]:

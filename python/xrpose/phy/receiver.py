@@ -57,6 +57,7 @@ class Receiver:
         provider: str | None = None,
     ) -> None:
         self.name, self.grid = os.fspath(name or default_receiver(grid)), grid
+        self.provider = provider
         self.model: Model | None = None
         self._batch = _CPU_BATCH
         if self.name in CLASSICAL:
@@ -138,24 +139,25 @@ class Receiver:
 
 def receivers_for(
     names: Sequence[str] | None,
-    patterns: Sequence[str],
-    qam: int,
+    grids: Sequence[ResourceGrid],
     antennas: int,
     provider: str | None = None,
 ) -> list[Receiver]:
-    """Each named receiver on each pilot pattern; without names, the default and the classical ones.
+    """Each named receiver on each grid; without names, the default and the classical ones.
 
-    An ONNX file that is labelled for one of the patterns is paired with that one alone.
+    An ONNX file that is labelled for one of the grids is paired with that one alone.
     """
-    grids, receivers = [ResourceGrid(pilots, qam) for pilots in dict.fromkeys(patterns)], []
-    for grid in grids:
+    receivers = []
+    for grid in dict.fromkeys(grids):
         for name in dict.fromkeys(names or (default_receiver(grid), *CLASSICAL)):
-            label = None if name in NETWORKS + CLASSICAL else _grid_label(name)
+            label = labelled_grid(name)
             if label == str(grid) or label not in [str(each) for each in grids]:
                 receivers.append(Receiver(name, grid, provider=provider))
                 receivers[-1].require_antennas(antennas)
     return receivers
 
 
-def _grid_label(path: str) -> str | None:
-    return Model(path).metadata.get("grid") if Path(path).exists() else None
+def labelled_grid(name: str) -> str | None:
+    """The grid that the receiver of this name says it is for, if it is a file that says so."""
+    is_file = name not in NETWORKS + CLASSICAL and Path(name).exists()
+    return Model(name).metadata.get("grid") if is_file else None

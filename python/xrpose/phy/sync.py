@@ -8,24 +8,35 @@ import numpy as np
 from xrpose import _kernels
 from xrpose.arrays import keep_freed_memory
 from xrpose.errors import require_one_of
+from xrpose.phy import signal_field
+from xrpose.phy.framing import PACKET_SIZES
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.modes import MODES, Mode, is_shortened
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, MAX_ANTENNAS, Numerology
 from xrpose.phy.waveform import burst_format
 
 
 class Bursts(NamedTuple):
-    """Received bursts, in order."""
+    """Received bursts of one mode, in order."""
 
-    y: np.ndarray  # complex64 [n, antennas, symbols, subcarriers], with the signal at unit power.
+    mode: Mode | None  # None for format 1, which does not state its grid.
+    # complex64 [n, antennas, symbols, subcarriers], with the signal at unit power, and with the
+    # grid's own pilots in place of the users'.
+    y: np.ndarray
     noise_var: np.ndarray
     carrier_offset: np.ndarray  # Hz.
     start: np.ndarray  # The index of each one's first sample.
+    signal: np.ndarray
 
 
 class Synchronizer:
     """Takes samples in pieces of any size, and gives each burst as soon as its last one is in.
 
     Every burst is timed and tuned from its own preamble, so nothing has to be regained after a
-    fade or lost samples, and each user may have another offset.
+    fade or lost samples, and each user may have another offset and mode.
+
+    Args:
+        numerology: with that of any mode, it finds all modes. Others carry format 1 alone.
 
     Attributes:
         samples: how many it has taken from each antenna.
@@ -36,20 +47,44 @@ class Synchronizer:
         require_one_of("antennas", antennas, range(1, MAX_ANTENNAS + 1))
         keep_freed_memory()
         self.samples = self.bursts = 0
-        self._kernel = _kernels.Synchronizer(burst_format(numerology), antennas)
-        self._sample_rate = numerology.sample_rate
+        numerology = DEFAULT_NUMEROLOGY if is_shortened(numerology) else numerology
+        modes, orders = list(MODES.values()), signal_field.CHIP_ORDERS
+        if numerology != DEFAULT_NUMEROLOGY:
+            modes, orders = [], np.arange(numerology.subcarriers)[None]
+        self._modes, self._sample_rate = [None, *modes], numerology.sample_rate
+        format_of = {
+            signal_field.code_of(mode.number, size): index
+            for index, mode in enumerate(modes, 1)
+            for size in PACKET_SIZES
+        }
+        grid = ResourceGrid("1P", numerology=numerology)
+        self._kernel = _kernels.Synchronizer(
+            formats=[burst_format(each.numerology) for each in (grid, *modes)],
+            signal_symbol=grid.pilot_symbols[0],
+            pilots=np.fft.ifftshift(grid.pilot_values[grid.pilot_symbols[0]]),
+            chips=np.fft.ifftshift(orders, 1).tolist(),
+            format_of={0: 0, **format_of},
+            antennas=antennas,
+        )
 
     @property
     def preambles(self) -> int:
         """How many repetitions it has seen, this waveform's or not."""
         return self._kernel.repetitions
 
-    def __call__(self, streams: Sequence[np.ndarray] | np.ndarray) -> Bursts | None:
-        """`streams`: equally many new samples for each antenna."""
-        found = self._kernel.push(list(streams))
+    def __call__(self, streams: Sequence[np.ndarray] | np.ndarray) -> list[Bursts]:
+        """The bursts of each mode that equally many new samples for each antenna complete."""
+        groups = []
+        for index, *columns in self._kernel.push(list(streams)):
+            if not (finite := np.isfinite(columns[1])).all():  # As after NaN samples.
+                columns = [values[finite] for values in columns]
+            slots, noise_var, offsets, starts, users, codes = columns
+            signals = signal_field.signal_of(codes, users)
+            if mode := self._modes[index]:
+                signal_field.apply_signal(slots, mode.grid.pilot_symbols, signals, undo=True)
+            if len(slots):
+                offsets *= self._sample_rate
+                groups.append(Bursts(mode, slots, noise_var, offsets, starts, signals))
+            self.bursts += len(slots)
         self.samples += len(streams[0])
-        if len(found[0]) and not (finite := np.isfinite(found[1])).all():  # As after NaN samples.
-            found = [values[finite] for values in found]
-        slots, noise_var, offsets, starts = found
-        self.bursts += len(slots)
-        return Bursts(slots, noise_var, offsets * self._sample_rate, starts) if len(slots) else None
+        return groups

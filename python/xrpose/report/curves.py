@@ -13,7 +13,7 @@ from xrpose.formats.files import printable, replacing
 from xrpose.formats.rows import write_csv
 
 _COLOURS = {"perfect": "#222222", "ls": "#2a9d5c", "resnet": "#2b6cc4", "fast": "#e07b1f"}
-_OTHER_COLOURS = ("#c0392b", "#8e44ad", "#17a2b8", "#8c6d31", "#d63384")
+_OTHER_COLOURS = ("#c0392b", "#8e44ad", "#17a2b8", "#8c6d31", "#d63384", "#5c6b7a")
 _STYLES: dict[str, dict[str, Any]] = {
     "2P": {"linestyle": "-", "marker": "o"},
     "1P": {"linestyle": "--", "marker": "x"},
@@ -77,7 +77,7 @@ def draw(axes: Axes, lines: Sequence[Line], x_label: str, y_label: str) -> None:
     axes.set(xlabel=x_label, ylabel=y_label)
     others = [name for name in dict.fromkeys(i.receiver for i in lines) if name not in _COLOURS]
     for line in lines:
-        colour = _COLOURS.get(line.receiver) or _OTHER_COLOURS[others.index(line.receiver) % 5]
+        colour = _COLOURS.get(line.receiver) or _OTHER_COLOURS[others.index(line.receiver) % 6]
         label = printable(f"{Path(line.receiver).name}, {line.pilots}")
         label = label.replace("$", r"\$").lstrip("_")
         seen, style = line.y > 0, _STYLES[line.pilots]

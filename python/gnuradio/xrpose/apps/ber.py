@@ -6,33 +6,36 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from xrpose import ChannelBank, InputError, Receiver
+from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
 from xrpose.channel import DEFAULT_SCALING
 from xrpose.channel.noise import reference_grid, snr_at
 from xrpose.experiments.ber import measure
 from xrpose.experiments.ber_report import ber_table, write_ber
 from xrpose.experiments.coded import ENOUGH_LOST, default_snrs, measure_loss
+from xrpose.experiments.coded_batch import Link
 from xrpose.experiments.coded_report import loss_tables, write_loss
 from xrpose.experiments.jobs import Jobs
 from xrpose.formats.results import ResultFolder
 from xrpose.formats.rows import aligned
 from xrpose.inputs.motion import load_motion
+from xrpose.phy.modes import CONVOLUTIONAL, Mode, find_mode
 from xrpose.phy.receiver import receivers_for
 from xrpose.report.wording import scaling
 
 _PAPER_EBNO_DB = (-5, -3, -1, 1, 3, 5, 7, 10)
 _MOST_FRAMES = 12_000
+_ROBUST_OPTIONS = "max_frames", "mode", "motion"
 
 _Writer = Callable[[Path], None]
 
 
 def main(options: Namespace) -> None:
-    if options.max_frames and options.profile == "paper":
-        raise InputError("--max-frames has no meaning with --profile paper")
+    for name in _ROBUST_OPTIONS if options.profile == "paper" else ():
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} has no meaning with --profile paper")
     bank = ChannelBank.load(options.channels, options.antennas)[: options.count]
-    receivers = receivers_for(
-        options.receiver, options.pilots, options.qam, bank.antennas, options.provider
-    )
+    grids = [mode.grid for mode in _modes(options)]
+    receivers = receivers_for(options.receiver, grids, bank.antennas, options.provider)
     normalize = options.normalize or DEFAULT_SCALING[options.profile]
     results = options.out and ResultFolder(options.out, ("ber.csv", "ber.png"))
     sweep = _paper if options.profile == "paper" else _robust
@@ -41,6 +44,12 @@ def main(options: Namespace) -> None:
     if results:
         with results.writing() as folder:
             write(folder / "ber")
+
+
+def _modes(options: Namespace) -> list[Mode]:
+    grids = [ResourceGrid(pilots, options.qam) for pilots in dict.fromkeys(options.pilots)]
+    names = options.mode or [None if grids == [ResourceGrid()] else CONVOLUTIONAL]
+    return list(dict.fromkeys(find_mode(name, grid) for name in names for grid in grids))
 
 
 def _paper(
@@ -62,7 +71,9 @@ def _paper(
 def _robust(
     options: Namespace, receivers: Sequence[Receiver], bank: ChannelBank, normalize: str, jobs: Jobs
 ) -> _Writer:
-    points = options.snr or default_snrs(bank.antennas)
+    modes = _modes(options)
+    links = [Link(mode, each) for mode in modes for each in receivers if each.grid == mode.grid]
+    points = options.snr or default_snrs(modes, bank.antennas)
     if options.ebno:
         points = [snr_at(ebno, reference_grid()) for ebno in options.ebno]
     if options.slots:
@@ -70,10 +81,10 @@ def _robust(
     else:
         most = options.max_frames or _MOST_FRAMES
         extent = f"; a point ends at {ENOUGH_LOST} lost frames or {most:,} sent"
-    frames = load_motion().imus()
+    frames = load_motion(options.motion or "demo").imus()
     with tqdm(total=most * len(set(points)), unit="frame", disable=None, leave=False) as bar:
         curves = measure_loss(
-            *(receivers, bank, points, frames, jobs, most),
+            *(links, bank, points, frames, jobs, most),
             stop_early=not options.slots,
             normalize=normalize,
             seed=options.seed,
@@ -85,9 +96,11 @@ def _robust(
 
 
 def _title(options: Namespace, bank: ChannelBank, normalize: str, extent: str) -> str:
-    link = "the coded link, " if options.profile == "robust" else ""
+    link = f"{options.qam}-QAM"
+    if options.profile == "robust":
+        link = f"{Path(options.motion or 'demo').name} over the coded link"
     antennas = "1 antenna" if bank.antennas == 1 else f"{bank.antennas} antennas"
     return (
-        f"Simulated: {link}{options.qam}-QAM, {antennas}, "
+        f"Simulated: {link}, {antennas}, "
         f"{len(bank)} channels{extent}\nScaling: {scaling(normalize)}"
     )

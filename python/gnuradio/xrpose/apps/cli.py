@@ -95,6 +95,17 @@ def _profile(parser: argparse.ArgumentParser, default: str) -> None:
     )
 
 
+def _mode(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    parser.add_argument(
+        "--mode",
+        nargs="+" if several else None,
+        metavar="NAME",
+        help="of the coded link, from the longest reach to the least airtime: qpsk-14 (the default), "
+        "qpsk-8, qam16-5, qam16-4, qam64-3; or convolutional, which is air format 1 and is "
+        "implied by --pilots 1P or a --qam above 4",
+    )
+
+
 def _motion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "input",
@@ -107,14 +118,14 @@ def _motion(parser: argparse.ArgumentParser) -> None:
     add_suit(parser, several=True)
     parser.add_argument(
         "--users",
-        type=whole_number(1, 24),
+        type=whole_number(1, 256),
         default=1,
         help="people in all, who share the inputs (default: one for each input)",
     )
 
 
 def _decoding(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast; ls above 4-QAM)")
+    parser.add_argument("--receiver", help=f"{RECEIVERS} (default: fast)")
     parser.add_argument("--record", metavar="NAME", help="keep the received samples as SigMF")
     add_grid(parser)
     add_avatar(parser)
@@ -132,6 +143,7 @@ def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
 def _run(parser: argparse.ArgumentParser) -> None:
     _motion(parser)
     _profile(parser, "robust")
+    _mode(parser)
     noise = parser.add_mutually_exclusive_group()
     noise.add_argument("--snr", type=float, metavar="DB", help=SNR)
     noise.add_argument("--ebno", type=float, default=5.0, metavar="DB", help=f"{EBNO} (default: 5)")
@@ -154,7 +166,7 @@ def _tx(parser: argparse.ArgumentParser) -> None:
     _radio(parser, "of the USRP, which needs it")
     parser.add_argument(
         "--user",
-        type=whole_number(0, 23),
+        type=whole_number(0, 255),
         default=0,
         metavar="N",
         help="this transmitter's number; further people count on from it (default: 0)",
@@ -175,6 +187,7 @@ def _tx(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-silence", action="store_true", help="leave out the zeros between frames"
     )
+    _mode(parser)
     add_grid(parser)
 
 
@@ -196,13 +209,17 @@ def _ber(parser: argparse.ArgumentParser) -> None:
     )
     add_grid(parser, several=True)
     _profile(parser, "paper")
+    _mode(parser, several=True)
+    parser.add_argument(
+        "--motion", metavar="INPUT", help="what is sent, as for run (robust profile; default: demo)"
+    )
     noise = parser.add_mutually_exclusive_group()
     noise.add_argument(
         "--snr",
         type=float,
         nargs="+",
         metavar="DB",
-        help=f"the points, as {SNR} (robust profile's default: six that suit the antennas)",
+        help=f"the points, as {SNR} (robust profile's default: 3 dB apart, to suit the modes)",
     )
     noise.add_argument(
         "--ebno",

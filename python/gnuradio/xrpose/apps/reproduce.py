@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from tqdm import tqdm
 
-from xrpose import ChannelBank
+from xrpose import ChannelBank, ResourceGrid
 from xrpose.experiments.jobs import Jobs
 from xrpose.experiments.paper.claims import tally
 from xrpose.experiments.paper.plan import FULL, QUICK
@@ -17,7 +17,8 @@ from xrpose.phy.receiver import receivers_for
 def main(options: Namespace) -> None:
     bank = ChannelBank.load(options.channels)
     names = ["perfect", "fast", "resnet", "ls", *options.receiver]
-    receivers = receivers_for(names, ("2P", "1P"), 4, bank.antennas, options.provider)
+    grids = ResourceGrid("2P"), ResourceGrid("1P")
+    receivers = receivers_for(names, grids, bank.antennas, options.provider)
     sources = f"the {options.channels or 'shipped'} bank and the motion “{options.motion}”"
     plan = FULL if options.full else QUICK
     study = Study(receivers, bank, load_poses(options.motion), sources, plan, options.seed)

@@ -13,16 +13,17 @@ from xrpose.channel import DEFAULT_SCALING
 from xrpose.channel.oscillator import OFFSET_SPREAD
 from xrpose.clock import FRAME_RATE
 from xrpose.imu.calibration import HeldPose
-from xrpose.phy.framing import PAYLOAD_BITS
+from xrpose.phy.framing import STREAM_NUMBERS
+from xrpose.phy.modes import find_mode
 from xrpose.report.finish import own_name
 from xrpose.report.wording import in_words
 from xrpose.senders import Sender
 from xrpose.series import Series
 
 CALIBRATION = "calibration.json"
-_SETTINGS = ("profile", "pilots", "qam", "pose_model", "seed")
+_SETTINGS = ("profile", "pose_model", "seed")
 _NOISE_NAMES = {"ebno": "Eb/N0", "snr": "SNR"}
-_OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record")}
+_OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record", "mode")}
 # Moves of the slider that come closer together than this are one change.
 _DRAG_SECONDS = 0.5
 
@@ -43,6 +44,10 @@ class SimulatedLink(ReportingFlowgraph):
             inputs=[*options.input, *(options.map or ()), *(options.calibrate or ())],
         )
         grid = ResourceGrid(options.pilots, options.qam)
+        if options.profile == "robust":
+            self.mode = find_mode(options.mode, grid)
+            grid = self.mode.grid
+        self.grid = grid
         self._noise = "ebno" if options.snr is None else "snr"
         self._air = {
             **self.given([self._noise]),
@@ -98,6 +103,8 @@ class SimulatedLink(ReportingFlowgraph):
             "input": ", ".join(self.options.input),
             "calibrate": ", ".join(self.options.calibrate or ()) or None,
             **self.given(_SETTINGS),
+            "pilots": self.grid.pilots,
+            "qam": self.grid.qam,
             **self._air,
             "users": self.people,
             **self.own_settings,
@@ -108,13 +115,18 @@ class SimulatedLink(ReportingFlowgraph):
     def figures(self) -> dict[str, Any]:
         figures = {
             "realtime_factor": self.capture.frames / self.people / FRAME_RATE / self.seconds,
-            "mean_payload_bits": self.payload_bits,
             "clipped_values": int(self.coder.clipped),
             **{name: series.mean for name, series in self.plots().items()},
         }
-        if self.options.profile == "robust":
-            figures["counts"] = self.receiver.counts()
-        return figures
+        if self.options.profile == "paper":
+            return figures | {"mean_payload_bits": self.coder.payload_bits}
+        frames, numerology = max(self.coder.frames, 1), self.grid.numerology
+        return figures | {
+            "mean_payload_bits": self.coder.payload_bits / frames,
+            "mean_frame_bits": self.coder.frame_bits / frames,
+            "airtime": numerology.burst_length / numerology.frame_length,
+            "counts": self.receiver.counts(),
+        }
 
     def plots(self) -> Mapping[str, Series]:
         return {name: self.meters[name].series for name in ("ber", "imu_mse")}
@@ -160,13 +172,15 @@ class SimulatedLink(ReportingFlowgraph):
         )
         self.connect_all(self.channel, self.receiver, len(self.receiver.detector.inputs))
         self.coder = self.transmitter.quantizer.quantizer
-        self.payload_bits = self.coder.payload_bits
         self.own_settings = {"bits": bits, "receiver": self.receiver.detector.receiver.name}
-        return int(self.payload_bits)
+        return int(self.coder.payload_bits)
 
     def _robust(self, grid: ResourceGrid) -> int:
         options, hold = self.options, self.options.hold or 0
-        self.transmitter = xrpose.radio_transmitter(grid, self.people, silence=False)
+        stream = 1 + options.seed % (STREAM_NUMBERS - 1)
+        self.transmitter = xrpose.radio_transmitter(
+            grid, self.people, silence=False, mode=self.mode.name, stream=stream
+        )
         self.channel = xrpose.multipath_channel(
             grid,
             **self.given(["antennas", "channels", "seed"]),
@@ -182,9 +196,12 @@ class SimulatedLink(ReportingFlowgraph):
         if options.record:
             self.recorder = xrpose.sigmf_sink(options.record, antennas)
             self.connect_all(self.channel, self.recorder, antennas)
-        self.coder = self.transmitter.modulator
-        self.payload_bits = PAYLOAD_BITS
-        self.own_settings = {"hold": hold, "receiver": self.receiver.demodulator.receiver.name}
+        self.coder = self.transmitter.packetizer
+        self.own_settings = {
+            "mode": self.mode.name,
+            "hold": hold,
+            "receiver": self.receiver.demodulator.receiver.name,
+        }
         return grid.num_bits
 
 

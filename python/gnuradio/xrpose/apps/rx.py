@@ -20,7 +20,8 @@ from xrpose.clock import FRAME_RATE
 from xrpose.formats.recordings import recording_files
 from xrpose.formats.results import in_the_way
 from xrpose.formats.rows import aligned
-from xrpose.phy.framing import PAYLOAD_BITS
+from xrpose.phy.modes import FORMAT_1_GRIDS, MODES
+from xrpose.phy.receiver import labelled_grid
 from xrpose.senders import Sender
 from xrpose.series import Series
 
@@ -32,7 +33,10 @@ class Reception(ReportingFlowgraph):
     def __init__(self, options: Namespace) -> None:
         super().__init__(options)
         self._heard, self._printed, self.stalled = (0, 0), 0.0, False
-        grid = ResourceGrid(options.pilots, options.qam)
+        self.grid = grid = ResourceGrid(options.pilots, options.qam)
+        if grid == ResourceGrid() and (label := labelled_grid(options.receiver or "fast")):
+            known = *FORMAT_1_GRIDS, *(mode.grid for mode in MODES.values())
+            self.grid = grid = next((each for each in known if str(each) == label), grid)
         self.sample_rate = grid.numerology.sample_rate
         if options.usrp is None:
             self.source = xrpose.sigmf_source(
@@ -108,9 +112,13 @@ class Reception(ReportingFlowgraph):
         return f"{short_names([self.options.sigmf or 'USRP'])}, as received"
 
     def settings(self) -> dict[str, object]:
+        modes = [mode for mode, _ in self.receiver.sync.modes.copy().most_common()]
+        grid = modes[0].grid if modes else self.grid
         return {
             "input": self.options.sigmf or f"USRP {self.options.usrp}",
-            **self.given(("pilots", "qam", "pose_model", "freq", "gain")),
+            "mode": ", ".join(mode.name for mode in modes) or None,
+            **({"pilots": grid.pilots, "qam": grid.qam} if len(modes) <= 1 else {}),
+            **self.given(("pose_model", "freq", "gain")),
             "receiver": self.receiver.demodulator.receiver.name,
             "antennas": self.antennas,
         }
@@ -118,10 +126,13 @@ class Reception(ReportingFlowgraph):
     def figures(self) -> dict[str, Any]:
         # A recording without the silence holds more motion than its samples last.
         seconds = max(self.samples / self.sample_rate, self.capture.latest + 1 / FRAME_RATE)
+        frames = self.receiver.frames
         figures = {
             "realtime_factor": seconds / self.seconds,
-            "mean_payload_bits": PAYLOAD_BITS,
-            "snr_db": self.receiver.frames.snr.mean,
+            "mean_payload_bits": frames.payload_bits / frames.delivered
+            if frames.delivered
+            else None,
+            "snr_db": frames.snr.mean,
             "counts": self.receiver.counts(),
         }
         if (counter := self.patterns).bursts:
@@ -135,6 +146,10 @@ class Reception(ReportingFlowgraph):
         notes = ["The sent motion is not known here, so no pose error was measured."]
         if self.capture.frames_lost:
             notes.append("A transmitter that has stopped looks the same as one out of reach.")
+        for mode, count in self.receiver.demodulator.decoder.unserved.copy().items():
+            notes.append(
+                f"{count} bursts in the mode {mode} were dropped: the receiver does not fit it."
+            )
         faults = [f"{fault[0].upper()}{fault[1:]}."] if (fault := self.fault()) else []
         return [*notes, *self.receiver.frames.timeline.events, *faults]
 
@@ -187,6 +202,8 @@ def main(options: Namespace) -> int:
 def _diagnosis(counts: dict[str, int]) -> str:
     if counts["other_version"]:
         return "the transmitter uses another version of the packet format"
+    if counts["other_mode"] > counts["failed_crc"]:
+        return "the receiver does not fit the transmitter's mode; leave out --receiver"
     if counts["bursts"]:
-        return "every burst failed its CRC; check the SNR, and the sender's --pilots and --qam"
+        return "every burst failed its CRC; check the SNR, and give a test pattern's --pilots and --qam"
     return "no burst was found; check the frequency, the gains and the level"

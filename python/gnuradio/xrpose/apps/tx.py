@@ -24,6 +24,8 @@ class Transmission(Flowgraph):
         grid, silence = ResourceGrid(options.pilots, options.qam), not options.no_silence
         self._unsaved: dict[int, ResultFile] = {}
         if options.test_pattern:
+            if options.mode:
+                raise InputError("the test pattern is uncoded, so it has no --mode; use --qam")
             self.source, users = xrpose.pattern_source(grid), options.users
             self.duration = options.duration or PATTERN_SECONDS
             head = blocks.head(grid.num_bits, round(self.duration * FRAME_RATE) * users)
@@ -31,7 +33,8 @@ class Transmission(Flowgraph):
             self.chain = [head, xrpose.ofdm_mapper(grid), xrpose.burst_modulator(users, silence)]
         else:
             self.source = self.motion_source(realtime=False, first_user=options.user)
-            self.chain = [xrpose.radio_transmitter(grid, len(self.source.inputs), silence)]
+            users = len(self.source.inputs)
+            self.chain = [xrpose.radio_transmitter(grid, users, silence, options.mode)]
             self._plan_calibrations()
         if options.usrp is None:
             self.sink = xrpose.sigmf_sink(options.sigmf, 1, options.datatype, options.freq)

@@ -19,7 +19,7 @@ from xrpose.imu.calibration import Calibration
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.inputs.live import LiveInput, is_live
 from xrpose.inputs.motion import Motion, load_motion
-from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
+from xrpose.phy.framing import USER_NUMBERS
 
 _CHUNK_FRAMES = 128
 _NO_SENSORS = np.full(FRAME_SIZE, np.nan, np.float32)
@@ -169,10 +169,8 @@ def _count_people(users: int, inputs: int, first_user: int) -> int:
     if 1 < users < inputs:
         raise InputError(f"{inputs} inputs need {inputs} users or more, not {users}")
     people = inputs if users == 1 else users
-    require_one_of("users", people, range(1, DEFAULT_NUMEROLOGY.time_slots + 1))
-    require_one_of(
-        "the first user's number", first_user, range(DEFAULT_NUMEROLOGY.time_slots - people + 1)
-    )
+    require_one_of("users", people, range(1, USER_NUMBERS[2] + 1))
+    require_one_of("the first user's number", first_user, range(USER_NUMBERS[2] - people + 1))
     return people
 
 

@@ -10,26 +10,34 @@ import numpy as np
 
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import Converter, Piece, recording_buffer
-from xrpose.errors import require_one_of
+from xrpose.errors import InputError, require_one_of
 from xrpose.payload.schedule import Arrival
 from xrpose.phy.framing import FRAME_NUMBERS
+from xrpose.phy.modes import MODES, is_shortened, mode_on
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, MAX_ANTENNAS, Numerology
+from xrpose.phy.signal_field import apply_signal
 from xrpose.phy.sync import Synchronizer
 from xrpose.phy.waveform import modulate
 
 # A longer jump in the radio's time means that its clock was set.
 _LONGEST_OVERFLOW_SECONDS = 600
+_SHORTEST_BURST = min(mode.numerology.burst_length for mode in MODES.values())
 
 
 class BurstMaker(Converter):
     """A block that gives a burst for each item, in its user's time slot."""
 
     def __init__(self, port: ports.Port, numerology: Numerology, users: int, silence: bool) -> None:
-        require_one_of("users", users, range(1, numerology.time_slots + 1))
+        if not 1 <= users <= numerology.time_slots:
+            raise InputError(
+                f"users must be from 1 to {numerology.time_slots} in this mode, not {users}"
+            )
         super().__init__([port], [ports.SAMPLES], most=32)
         self.set_relative_rate(numerology.burst_length, 1)  # The input's buffer is sized by it.
         self.numerology, self._users, self._identity = numerology, users, tags.Identity()
         rest = numerology.frame_length - users * numerology.burst_length
+        # A full round must pass for a whole frame, which those of the short modes are too far from.
+        silence = silence or (users == numerology.time_slots and is_shortened(numerology))
         self._silence, self._lead = np.zeros(rest if silence else 0, np.complex64), 0
 
     def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
@@ -43,7 +51,8 @@ class BurstMaker(Converter):
         rounds = range(first, count + 1, self._users) if len(self._silence) else ()
         for start, end in itertools.pairwise(sorted({0, *rounds, count})):
             if start in rounds:  # User N has the Nth time slot, also where it is alone.
-                self._lead = min(users[start], self.numerology.time_slots - self._users) * length
+                slots = self.numerology.time_slots
+                self._lead = min(users[start] % slots, slots - self._users) * length
                 yield Piece([self._silence[: self._lead]])
             run = slice(start, end)
             labels = {"user": users[run], "frame": frames[run], "tx_time": times[run]}
@@ -55,6 +64,8 @@ class BurstMaker(Converter):
 class burst_modulator(BurstMaker):
     """Slots to bursts of samples. A burst's first sample has `user`, `frame` and any `tx_time`.
 
+    A slot that is tagged `signal` gets the pilots that state it.
+
     Args:
         users: how many bursts make one frame of 1/60 s.
         silence: fill the rest of each frame with zeros. Without, bursts are back to back.
@@ -64,8 +75,12 @@ class burst_modulator(BurstMaker):
         self, users: int = 1, silence: bool = True, numerology: Numerology = DEFAULT_NUMEROLOGY
     ) -> None:
         super().__init__(ports.slot(numerology), numerology, users, silence)
+        self._signals, self._mode = tags.Follower("signal", 0), mode_on(numerology)
 
     def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
+        if any(signals := self._signals.read(self, len(items))) and self._mode:
+            items = items.reshape(-1, 1, *self.numerology.slot_shape).copy()
+            apply_signal(items, self._mode.grid.pilot_symbols, np.array(signals))
         return modulate(items, self.numerology)
 
 
@@ -90,7 +105,7 @@ class BurstFinder(Converter):
         self.numerology, self.overflows, self.dropped, self.samples = numerology, 0, 0, 0
         self.level = self.snr = self.carrier_offset = math.nan
         self.epoch: float | None = None
-        self._sent = deque[tuple[int, int, int]](maxlen=3 * most // numerology.burst_length)
+        self._sent = deque[tuple[int, int, int]](maxlen=3 * most // _SHORTEST_BURST)
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
         """Use samples without a break in them. In a simulation, `sent` has the bursts they hold."""
@@ -145,11 +160,11 @@ class BurstFinder(Converter):
 
 
 class burst_sync(BurstFinder):
-    """Each antenna's samples to the slots in them.
+    """Each antenna's samples to the slots in them, of those modes that have this numerology.
 
-    Slots are tagged `noise_var`, `snr`, `carrier_offset`, `sample` and, if the radio gave its time,
-    `rx_time`. In a simulation the samples still have the modulator's `user` and `frame` tags. These
-    go on to the slots, for error meters; the packet decoder ignores them.
+    Slots are tagged `signal`, `noise_var`, `snr`, `carrier_offset`, `sample` and, if the radio gave
+    its time, `rx_time`. In a simulation the samples still have the modulator's `user` and `frame`
+    tags. These go on to the slots, for error meters; the packet decoder ignores them.
 
     Attributes:
         synchronizer: with its counts.
@@ -160,7 +175,13 @@ class burst_sync(BurstFinder):
         self.synchronizer = Synchronizer(antennas, numerology)
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
-        if found := self.synchronizer(streams):
-            columns = found.start, found.noise_var, found.carrier_offset
-            labels = self.labels(*(column.tolist() for column in columns))
-            yield Piece([found.y.reshape(len(found.y), -1)], labels)
+        groups = [
+            x[1:] for x in self.synchronizer(streams) if x.y.shape[2] == self.numerology.symbols
+        ]
+        if groups:
+            y, noise_var, offsets, starts, signals = map(np.concatenate, zip(*groups, strict=True))
+            order = starts.argsort()
+            labels = self.labels(*(x[order].tolist() for x in (starts, noise_var, offsets)))
+            yield Piece(
+                [y[order].reshape(len(y), -1)], {**labels, "signal": signals[order].tolist()}
+            )

@@ -1,6 +1,6 @@
 """The two ends of the coded link, each as one block around the modem."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -12,27 +12,27 @@ from gnuradio.xrpose.runtime.base import Hierarchy, Piece
 from gnuradio.xrpose.runtime.relay import Relay
 from xrpose.formats.files import StrPath
 from xrpose.imu.pose_decoder import DEFAULT_POSE_MODEL, PoseDecoder
-from xrpose.payload import fixed_length
+from xrpose.payload.packets import Packetizer
 from xrpose.payload.schedule import Arrival
+from xrpose.phy.decoding import ReceivedBurst
 from xrpose.phy.grid import ResourceGrid
-from xrpose.phy.modem import Demodulator, Modulator, ReceivedBurst
+from xrpose.phy.modem import Demodulator, Modulator
+from xrpose.phy.modes import DEFAULT_MODE, Mode, find_mode
 from xrpose.phy.pattern import PatternCounter
 
 
 class _Modulation(BurstMaker):
-    """Attributes: `clipped`, how many accelerations so far lay beyond what a packet holds."""
-
-    def __init__(self, grid: ResourceGrid, users: int, silence: bool, bits: Relay) -> None:
-        super().__init__(ports.IMU, grid.numerology, users, silence)
-        self._modulator, self._bits, self.clipped = Modulator(grid), bits, 0
+    def __init__(
+        self, packetizer: Packetizer, mode: Mode, users: int, silence: bool, bits: Relay
+    ) -> None:
+        super().__init__(ports.IMU, mode.numerology, users, silence)
+        self._packetizer, self._modulator, self._bits = packetizer, Modulator(mode), bits
 
     def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
-        packets, clipped = fixed_length.encode(items, users, frames)
-        self.clipped += clipped
-        bits = self._modulator.code.encode(packets)
+        bits, signals = self._modulator.coding.encode(self._packetizer(items, users, frames))
         if self._bits.running:
             self._bits.put(Piece([bits], {"user": users, "frame": frames}))
-        return self._modulator.bursts(bits)
+        return self._modulator.bursts(bits, signals)
 
     def finish(self) -> None:
         self._bits.finish()
@@ -42,26 +42,41 @@ class radio_transmitter(Hierarchy):
     """IMU frames to samples. The second output, which may stay unconnected, has the slots' bits.
 
     Args:
+        grid, mode: as for `xrpose.find_mode`. The default grid gives air format 2's default mode.
         users, silence: as for `burst_modulator`.
+        stream: as for `xrpose.Packetizer`.
     """
 
-    def __init__(self, grid: ResourceGrid, users: int = 1, silence: bool = True) -> None:
-        super().__init__([ports.IMU], [ports.SAMPLES, ports.bits(grid)])
-        self._bits = Relay([ports.bits(grid)])
-        self.modulator = _Modulation(grid, users, silence, self._bits)
+    def __init__(
+        self,
+        grid: ResourceGrid = DEFAULT_MODE.grid,
+        users: int = 1,
+        silence: bool = True,
+        mode: str | None = None,
+        stream: int | None = None,
+    ) -> None:
+        self.mode = find_mode(mode, grid)
+        self.packetizer, bits = Packetizer(self.mode.air_format, stream), ports.bits(self.mode.grid)
+        super().__init__([ports.IMU], [ports.SAMPLES, bits])
+        self._bits = Relay([bits])
+        self.modulator = _Modulation(self.packetizer, self.mode, users, silence, self._bits)
         self.connect(self, self.modulator, self)
         self.connect(self._bits, (self, 1))
 
 
 class _Demodulation(BurstFinder):
-    """Samples to packets, which go to `frames`, and on an optional output their LLRs."""
+    """Samples to packets, which go to `frames`, and on an optional output their LLRs.
+
+    Attributes:
+        modes: how many whole packets each has brought.
+    """
 
     def __init__(self, demodulator: Demodulator, antennas: int, frames: TimelineSource) -> None:
         grid = demodulator.receiver.grid
         super().__init__(grid.numerology, antennas, ports.llr(grid), optional_outputs=1)
         self._demodulator, self._frames = demodulator, frames
         self._pending = deque[tuple[Iterable[ReceivedBurst], list[Arrival], int]]()
-        self.patterns = PatternCounter(grid.num_bits)
+        self.patterns, self.modes, self._grid = PatternCounter(grid.num_bits), Counter[Mode](), grid
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
         self._pending.append((self._demodulator.submit(streams), sent, self.samples))
@@ -74,20 +89,21 @@ class _Demodulation(BurstFinder):
     def _deliver(
         self, found: list[ReceivedBurst], sent: list[Arrival], samples: int
     ) -> Iterator[Piece]:
-        arrivals = sent
+        arrivals, on_grid = sent, [each for each in found if each.mode.grid == self._grid]
         if found:
             self.snr, self.carrier_offset = found[-1].snr_db, found[-1].carrier_offset
-            if damaged := [each for each in found if each.header is None]:
+            self.modes.update(each.mode for each in found if each.header)
+            if damaged := [x for x in on_grid if x.header is None and x.mode.air_format == 1]:
                 llr = np.array([each.llr for each in damaged])
                 self.patterns.count(llr, [each.snr_db for each in damaged])
             arrivals = sorted(sent + self._unpack(found), key=lambda arrival: arrival.sample or 0)
         self._frames.set_radio_time(0, self.epoch)
         self._frames.put((arrivals, samples))
         self.ended = self._frames.closed
-        if found and self.connected_outputs:
-            columns = ((each.sample, each.noise_var, each.carrier_offset) for each in found)
+        if on_grid and self.connected_outputs:
+            columns = ((each.sample, each.noise_var, each.carrier_offset) for each in on_grid)
             labels = self.labels(*zip(*columns, strict=True))
-            yield Piece([np.array([each.llr for each in found])], labels)
+            yield Piece([np.array([each.llr for each in on_grid])], labels)
 
     def finish(self) -> None:
         self._frames.finish()
@@ -98,19 +114,23 @@ class _Demodulation(BurstFinder):
             [each.header for each in found],
             [each.sample + self.dropped for each in found],
             [each.snr_db for each in found],
+            [each.mode.numerology for each in found],
         )
 
 
 class radio_receiver(Hierarchy):
     """Each antenna's samples to poses. Two more outputs may stay unconnected: IMU frames, and LLRs.
 
+    It decodes every mode and both air formats.
+
     Args:
+        grid: of the bursts whose LLRs it gives. An ONNX receiver must fit it.
         receiver: as for `xrpose.Receiver`, but not "perfect".
     """
 
     def __init__(
         self,
-        grid: ResourceGrid,
+        grid: ResourceGrid = DEFAULT_MODE.grid,
         antennas: int = 1,
         receiver: StrPath | None = None,
         pose_model: StrPath = DEFAULT_POSE_MODEL,
@@ -139,7 +159,9 @@ class radio_receiver(Hierarchy):
             "test_patterns": self.sync.patterns.bursts,
             "failed_crc": max(self.frames.damaged - self.sync.patterns.bursts, 0),
             "other_version": self.frames.other_versions,
+            "other_mode": self.demodulator.decoder.unserved.total(),
             "delivered": self.frames.delivered,
             "late": self.frames.timeline.late,
+            "recovered": self.frames.recovered,
             "concealed": self.frames.concealed,
         }

@@ -5,27 +5,28 @@ import numpy as np
 from gnuradio.xrpose.radio.timeline import TimelineSource
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import WORK_DONE, Block, Hierarchy
-from xrpose.payload import fixed_length
+from xrpose.payload.packets import Packetizer
 from xrpose.phy.framing import read_headers
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 
 
 class packet_encoder(Block):
-    """An IMU frame to a packet's 896 bits, with its `user` and `frame` tags in the header.
+    """An IMU frame to a packet, with its `user` and `frame` tags in the header.
 
-    Attributes:
-        clipped: how many accelerations so far lay beyond what a packet holds.
+    Args:
+        air_format, stream: as for `xrpose.Packetizer`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, air_format: int = 1, stream: int | None = None) -> None:
         super().__init__([ports.IMU], [ports.PACKET])
-        self._identity, self.clipped = tags.Identity(), 0
+        self._identity, self.packetizer = tags.Identity(), Packetizer(air_format, stream)
+
+    @property
+    def clipped(self) -> int:
+        return self.packetizer.clipped
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        outputs[0][:], clipped = fixed_length.encode(
-            inputs[0], *self._identity.read(self, len(inputs[0]))
-        )
-        self.clipped += clipped
+        outputs[0][:] = self.packetizer(inputs[0], *self._identity.read(self, len(inputs[0])))
 
 
 class _PacketSink(Block):
@@ -41,7 +42,7 @@ class _PacketSink(Block):
         )
         for row, seconds in tags.radio_times(self, len(bits))[-1:]:
             self._frames.set_radio_time(samples[row], seconds)
-        arrivals = self._frames.unpack(bits, read_headers(bits), samples, snr)
+        arrivals = self._frames.unpack(bits, read_headers(bits), samples, snr, [None] * len(bits))
         self._frames.put((arrivals, samples[-1]))
         return WORK_DONE if self._frames.closed else None
 

@@ -13,11 +13,11 @@ from gnuradio.xrpose.runtime.relay import Relay
 from xrpose.clock import FRAME_RATE
 from xrpose.imu.frame import ORIENTATION_VALUES, SENSORS
 from xrpose.imu.pose_decoder import PoseDecoder
-from xrpose.payload import fixed_length
 from xrpose.payload.concealment import TimedFrame
+from xrpose.payload.packets import unpack
 from xrpose.payload.schedule import Arrival
 from xrpose.payload.timeline import Timeline
-from xrpose.phy.framing import VERSION, Header
+from xrpose.phy.framing import Header
 from xrpose.phy.numerology import Numerology
 from xrpose.senders import Sender
 from xrpose.series import Series
@@ -30,7 +30,8 @@ class TimelineSource(Relay):
 
     Attributes:
         damaged, other_versions, delivered: counts of packets.
-        concealed: how many frames it has made up.
+        payload_bits: of all whole packets.
+        recovered, concealed: how many frames came only with the next packet, and were made up.
         snr: of the received frames, over time.
     """
 
@@ -39,7 +40,8 @@ class TimelineSource(Relay):
         super().__init__(outputs, optional_outputs=len(outputs) - 1)
         self.decoder, self.timeline = decoder, Timeline(numerology)
         self.tagged_outputs, self._sample_rate = len(outputs), numerology.sample_rate
-        self.damaged = self.other_versions = self.delivered = self.concealed = 0
+        self.damaged = self.other_versions = self.delivered = self.payload_bits = 0
+        self.recovered = self.concealed = 0
         self.snr = Series()
         # For each sender, how many received frames had each pattern of absent sensors.
         self._absences = defaultdict[Sender, defaultdict[bytes, int]](lambda: defaultdict(int))
@@ -52,14 +54,16 @@ class TimelineSource(Relay):
         headers: Sequence[Header | None],
         samples: Sequence[int | None],
         snr: Sequence[float | None],
+        numerologies: Sequence[Numerology | None],
     ) -> list[Arrival]:
-        """Those of `packets` [n, 896] that are whole, and of this version."""
-        rows = zip(headers, samples, fixed_length.decode(packets), snr, strict=True)
+        """Those of `packets` [n, 896] that are whole, and of a known format."""
+        rows = zip(unpack(packets, headers), samples, snr, numerologies, strict=True)
         arrivals = [
-            Arrival(header.user, header.number, sample, imu, snr_db)
-            for header, sample, imu, snr_db in rows
-            if header and header.version == VERSION
+            arrival._replace(sample=sample, snr=snr_db, numerology=numerology)
+            for arrival, sample, snr_db, numerology in rows
+            if arrival
         ]
+        self.payload_bits += sum(header.payload_bits for header in headers if header)
         damaged = headers.count(None)
         self.damaged += damaged
         self.delivered += len(arrivals)
@@ -88,11 +92,12 @@ class TimelineSource(Relay):
             yield self._piece(frames)
 
     def _piece(self, frames: list[TimedFrame]) -> Piece:
-        senders, numbers, times, rows, lost, snr = zip(*frames, strict=True)
+        senders, numbers, times, rows, lost, snr, recovered = zip(*frames, strict=True)
         users, streams = zip(*senders, strict=True)
         imu = np.array(rows)
         absences = list(map(np.ndarray.tobytes, np.isnan(imu[:, ORIENTATION_VALUES::3])))
         self._count(frames, absences)
+        self.recovered += sum(recovered)
         labels = {"user": users, "frame": numbers, "time": times, "lost": lost, "snr": snr}
         labels["stream"] = tuple(self._streams(streams))
         if (epoch := self._epoch) is not None:

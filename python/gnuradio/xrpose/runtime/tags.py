@@ -24,6 +24,7 @@ _TO_PMT = {
     "noise_var": pmt.from_double,  # Noise power per antenna and element.
     "snr": pmt.from_double,  # The mean signal power over that, in dB.
     "carrier_offset": pmt.from_double,  # Hz.
+    "signal": pmt.from_long,  # What a burst's signal field states; 0 in air format 1.
     "blind": pmt.from_bool,  # Whether no sensor was behind a pose. Written where it changes.
     "rx_time": _to_uhd_time,  # The radio's own time, where it gave one.
     "tx_time": lambda value: value,  # When a radio is to send it; passed on as it is.

@@ -1,0 +1,27 @@
+// Reads a burst's format and user from its first pilot symbol. See python/xrpose/phy/signal.py.
+#pragma once
+
+#include <optional>
+
+#include "samples.h"
+
+namespace xrpose {
+
+struct Signal {
+  int user, code;
+};
+
+// The pilots are multiplied by W[user] + j W[user xor code], with W the Walsh functions. Users
+// beyond their number start again, with the chips in another order.
+struct SignalField {
+  int symbol;
+  std::vector<Sample> pilots;           // In the FFT's order, as the chips are.
+  std::vector<std::vector<int>> chips;  // For each order, the chip on each subcarrier.
+  std::vector<int> codes;               // Those in use. Only user 0 has code 0.
+
+  // The likeliest signal in the symbol's subcarriers, whose phase may be off by any constant.
+  // Nothing if its metric, which has a mean of 1 in noise, is below `threshold`.
+  std::optional<Signal> read(const Sample* combined, float threshold) const;
+};
+
+}  // namespace xrpose

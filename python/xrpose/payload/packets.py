@@ -1,0 +1,107 @@
+"""IMU frames to packets and back, in either air format."""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+
+from xrpose.errors import InputError, require_one_of
+from xrpose.imu.frame import FRAME_SIZE
+from xrpose.payload import codec, fixed_length
+from xrpose.payload.schedule import Arrival
+from xrpose.phy.framing import (
+    AIR_FORMATS,
+    HEADER_BITS,
+    PAYLOAD_BITS,
+    STREAM_NUMBERS,
+    USER_NUMBERS,
+    Header,
+    make_packets,
+    read_headers,
+    size_for,
+)
+
+
+class Packetizer:
+    """One transmitter's packets, for any number of users.
+
+    In format 2 a packet also restates its user's last frame, if that had the number before.
+
+    Args:
+        stream: from 1 to 1023; by default a random one.
+
+    Attributes:
+        clipped: how many accelerations so far lay beyond what a packet holds.
+        frames, frame_bits, payload_bits: how many frames it has sent, and the bits for themselves
+            and for their whole payloads.
+    """
+
+    def __init__(self, air_format: int = 2, stream: int | None = None) -> None:
+        require_one_of("the air format", air_format, AIR_FORMATS)
+        self.stream = 1 + secrets.randbelow(STREAM_NUMBERS - 1) if stream is None else stream
+        require_one_of("a stream number", self.stream, range(1, STREAM_NUMBERS))
+        self.air_format = air_format
+        self.clipped = self.frames = self.frame_bits = self.payload_bits = 0
+        self._last: dict[int, tuple[int, np.ndarray]] = {}
+
+    def __call__(
+        self, frames: np.ndarray, users: Sequence[int], numbers: Sequence[int]
+    ) -> np.ndarray:
+        """Frames [n, 204] to packets [n, 896]. A sensor with no rotation is sent as absent."""
+        frames = np.array(frames, np.float32)
+        if not frames.shape == (len(users), FRAME_SIZE) == (len(numbers), FRAME_SIZE):
+            raise InputError(f"frames must be [n, {FRAME_SIZE}], with a user and a number for each")
+        for user in set(users):
+            require_one_of("a packet's user", int(user), range(USER_NUMBERS[self.air_format]))
+        self.frames += len(frames)
+        if self.air_format == 2:
+            return self._format_2(frames, list(map(int, users)), list(map(int, numbers)))
+        packets, clipped = fixed_length.encode(frames, users, numbers)
+        self.clipped += clipped
+        self.frame_bits = self.payload_bits = self.frames * PAYLOAD_BITS
+        return packets
+
+    def _format_2(self, frames: np.ndarray, users: list[int], numbers: list[int]) -> np.ndarray:
+        previous, follows = np.zeros_like(frames), np.zeros(len(frames), bool)
+        for row, (user, number) in enumerate(zip(users, numbers, strict=True)):
+            if user in self._last and self._last[user][0] == number - 1:
+                previous[row], follows[row] = self._last[user][1], True
+            self._last[user] = number, frames[row]
+        payloads = codec.encode(frames, previous, follows)
+        sizes = map(size_for, payloads.length.tolist())
+        rows = zip(users, numbers, sizes, strict=True)
+        headers = [Header(2, user, number, self.stream, size) for user, number, size in rows]
+        self.clipped += payloads.clipped
+        self.frame_bits += sum(payloads.frame_length.tolist())
+        self.payload_bits += sum(header.payload_bits for header in headers)
+        return make_packets(headers, payloads.bits)
+
+
+def unpack(
+    packets: np.ndarray, headers: Sequence[Header | None] | None = None
+) -> list[Arrival | None]:
+    """What each of `packets` [n, 896] holds; None if it is damaged, or of an unknown format.
+
+    Args:
+        headers: the packets', if they have been read already.
+    """
+    headers = read_headers(packets) if headers is None else headers
+    first, second = (
+        {row: each for row, each in enumerate(headers) if each and each.version == version}
+        for version in AIR_FORMATS
+    )
+    frames: dict[int, tuple[np.ndarray, np.ndarray | None]] = {}
+    if first:
+        for row, imu in zip(first, fixed_length.decode(packets[list(first)]), strict=True):
+            frames[row] = imu, None
+    if second:
+        payloads = packets[list(second), HEADER_BITS : HEADER_BITS + PAYLOAD_BITS]
+        for payload, header in zip(payloads, second.values(), strict=True):
+            payload[header.payload_bits :] = 0
+        for row, imu, previous, restated in zip(second, *codec.decode(payloads), strict=True):
+            frames[row] = imu, previous if restated else None
+    arrivals: list[Arrival | None] = [None] * len(headers)
+    for row, header in (first | second).items():
+        imu, before = frames[row]
+        arrivals[row] = Arrival(header.user, header.number, None, imu, None, before, header.stream)
+    return arrivals

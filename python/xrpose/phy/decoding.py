@@ -1,0 +1,131 @@
+"""From the slots of any mode to packets."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from xrpose.errors import InputError
+from xrpose.phy import estimation
+from xrpose.phy.coding import coding_of
+from xrpose.phy.framing import Header, read_headers
+from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.modes import CONVOLUTIONAL, FORMAT_1_GRIDS, Mode, find_mode, is_shortened
+from xrpose.phy.receiver import Receiver
+from xrpose.phy.sync import Bursts
+
+# So many bursts of format 1 are tried on every grid. Test patterns would be tried for ever.
+_MOST_TRIALS = 100
+
+
+@dataclass
+class ReceivedBurst:
+    """One burst, whether or not its packet is whole.
+
+    Attributes:
+        packet: its 896 bits as decoded.
+        header: the packet's version, user, frame, stream and size; None if it fails its CRC.
+        sample: at which it began, counted from the demodulator's first.
+        noise_var: per antenna and subcarrier, with the signal's power at 1.
+        carrier_offset: Hz.
+        y: its slot [antennas, symbols, subcarriers], with the grid's pilots in place of the user's.
+        llr: of the slot's bits.
+    """
+
+    mode: Mode
+    packet: np.ndarray = field(repr=False)
+    header: Header | None
+    sample: int
+    noise_var: float
+    carrier_offset: float
+    y: np.ndarray = field(repr=False)
+    llr: np.ndarray = field(repr=False)
+
+    @property
+    def user(self) -> int | None:
+        return self.header.user if self.header else None
+
+    @property
+    def snr_db(self) -> float:
+        """Per antenna and subcarrier, as measured in the preamble."""
+        return -10 * math.log10(self.noise_var)
+
+    @cached_property
+    def channel(self) -> np.ndarray:
+        """The channel, shaped and scaled as `y`. It is estimated only when asked for."""
+        return estimation.estimate_channel(self.mode.numerology, self.y, self._symbols)
+
+    @cached_property
+    def sinr_db(self) -> float:
+        """Of a resource element, with all antennas combined, as measured over the whole slot."""
+        sinr = estimation.estimate_sinr(self.mode.numerology, self.y, self._symbols, self.channel)
+        return 10 * math.log10(sinr)
+
+    @cached_property
+    def _symbols(self) -> np.ndarray:
+        """What is known to have been sent: all of it if the packet is whole, or else the pilots."""
+        if self.header is None:
+            return self.mode.grid.pilot_values
+        bits, _ = coding_of(self.mode).encode(self.packet[None])
+        return np.asarray(self.mode.grid.map(bits)[0])
+
+
+class BurstDecoder:
+    """Detects with `receiver`, or on other grids with the one of the same name, and decodes.
+
+    Format 1 does not state its grid. The receiver's is taken, unless the first packet to pass its
+    CRC needs another.
+
+    Attributes:
+        unserved: how many bursts of each mode, by name, it has dropped for want of a receiver.
+    """
+
+    def __init__(self, receiver: Receiver) -> None:
+        self.receiver, self.unserved = receiver, Counter[str]()
+        self._receivers: dict[ResourceGrid, Receiver | None] = {receiver.grid: receiver}
+        grid = FORMAT_1_GRIDS[0] if is_shortened(receiver.grid.numerology) else receiver.grid
+        self._format_1 = find_mode(CONVOLUTIONAL, grid)
+        self._trials_left = _MOST_TRIALS if grid in FORMAT_1_GRIDS else 0
+
+    def __call__(self, groups: list[Bursts]) -> list[ReceivedBurst]:
+        """In the order of their times."""
+        received = []
+        for found in groups:
+            if found.mode is None and self._trials_left > 0:
+                self._find_grid(found)
+            mode = found.mode or self._format_1
+            if not (decoded := self._decode(mode, found)):
+                self.unserved[mode.name] += len(found.y)
+            received += decoded
+        return sorted(received, key=lambda burst: burst.sample)
+
+    def _find_grid(self, found: Bursts) -> None:
+        combined_snr = found.y.shape[1] / found.noise_var
+        for row in np.flatnonzero(combined_snr > 1)[: self._trials_left]:
+            one = Bursts(None, *(column[row : row + 1] for column in found[1:]))
+            for grid in dict.fromkeys([self._format_1.grid, *FORMAT_1_GRIDS]):
+                mode = find_mode(CONVOLUTIONAL, grid)
+                if any(burst.header for burst in self._decode(mode, one)):
+                    self._format_1, self._trials_left = mode, 0
+                    return
+            self._trials_left -= 1
+
+    def _decode(self, mode: Mode, found: Bursts) -> list[ReceivedBurst]:
+        if (receiver := self._receiver_for(mode.grid)) is None:
+            return []
+        llr = receiver(found.y, found.noise_var)
+        packets = coding_of(mode).decode(llr, found.signal)
+        columns = found.start.tolist(), found.noise_var.tolist(), found.carrier_offset.tolist()
+        rows = zip(packets, read_headers(packets), *columns, found.y, llr, strict=True)
+        return [ReceivedBurst(mode, *row) for row in rows]
+
+    def _receiver_for(self, grid: ResourceGrid) -> Receiver | None:
+        if grid not in self._receivers:
+            try:
+                first = self.receiver
+                self._receivers[grid] = Receiver(first.name, grid, provider=first.provider)
+            except InputError:  # A network is for one grid.
+                self._receivers[grid] = None
+        return self._receivers[grid]
