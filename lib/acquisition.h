@@ -4,6 +4,7 @@
 // its length.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "burst.h"
@@ -16,13 +17,14 @@ constexpr int kEarlier = 3, kLater = 2, kDelay = 6;
 
 struct Repetition {
   int periods;
-  double offset;  // Turns a sample.
-  double metric;  // Has a mean of 1 in noise.
+  std::complex<double> turn;  // Its angle is the carrier offset over a period.
+  double metric;              // Has a mean of about 1 in noise.
 };
 
-// Schmidl and Cox's detector, evaluated once a period. With P(k) the correlation of period k with
-// the next, summed over antennas, its metric is |sum of P over the preamble|^2 / variance of P.
-// They take the variance from the received energy. That is only its floor here, since data is
+// Schmidl and Cox's detector, evaluated once a period. With P1(k) the correlation of period k with
+// the one before, summed over antennas, its metric is |sum of P1 over the preamble|^2 / variance.
+// Two things differ. P2, against the period two before, is added in phase, which gains 1 dB on many
+// antennas. And the variance that the received energy implies is only a floor, since data is
 // correlated between antennas: it is also measured, in the preamble and just after it.
 //
 // Its threshold is low, and leaves most of the deciding to the matcher.
@@ -30,28 +32,30 @@ class RepetitionDetector {
  public:
   RepetitionDetector(int period_length, int short_periods, int long_periods, int antennas);
 
-  // Takes the next period, which begins one period after `x`. Gives the repetition that ended
+  // Takes the next period, which begins two periods after `x`. Gives the repetition that ended
   // kDelay periods before the new period's end, if the metric peaked there.
   std::optional<Repetition> next(const Antennas& x);
 
  private:
   // Histories are rings that are stored twice over, so that any run in them is contiguous.
   static constexpr int kRing = 32;
+  struct Period {
+    std::complex<double> first, second;  // P1 and P2.
+    double floor;                        // Their variance in white noise.
+  };
 
   void correlate(const Antennas& x);
-  std::complex<double> total(int periods, int last) const;
-  double metric(int periods, int last) const;
+  Repetition measure(int periods, int last) const;
   template <class T>
   void store(std::vector<T>& ring, T value) {
     ring[newest_] = ring[newest_ + kRing] = value;
   }
 
   int length_, short_periods_, long_periods_, newest_ = 0;
-  std::vector<Sample> sums_;  // Of each antenna's last period.
-  double energy_ = 0;         // Of the last period.
-  std::vector<std::complex<double>> correlations_;
-  // The variance that P has in white noise, and the better metric over its threshold.
-  std::vector<double> floors_, margins_;
+  std::vector<std::array<Sample, 2>> sums_;  // Of each antenna's last period, and the one before.
+  double energy_ = 0;                        // Of the last period.
+  std::vector<Period> periods_;
+  std::vector<double> margins_;  // The better of the two lengths' metrics over its threshold.
 };
 
 // A channel's impulse response, as far as it stands out of the noise.

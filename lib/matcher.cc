@@ -20,6 +20,25 @@ inline float mean_magnitude(const Sample* values, int count) {
   return total / count;
 }
 
+inline float median(std::vector<float> values) {
+  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
+  return values[values.size() / 2];
+}
+
+// Data is the same on all antennas, so it scatters as much as one antenna's noise does.
+inline bool stands_out_in_its_beam(const std::vector<Sample>& taps, int length, int peak) {
+  std::vector<Sample> beam(length);
+  float size = 0;
+  for (size_t row = 0; row < taps.size(); row += length) size += std::sqrt(norm(taps[row + peak]));
+  for (size_t row = 0; row < taps.size(); row += length) {
+    const Sample weight = conj(taps[row + peak]) / size;
+    for (int i = 0; i < length; i++) beam[i] += weight * taps[row + i];
+  }
+  std::vector<float> power(length);
+  for (int i = 0; i < length; i++) power[i] = norm(beam[i]);
+  return power[peak] > 14 * median(power);
+}
+
 // The index after a preamble's last period, which is where the matches fall most steeply.
 std::optional<int> find_end(const std::vector<Sample>& matches, int earliest) {
   std::optional<int> best;
@@ -27,8 +46,12 @@ std::optional<int> find_end(const std::vector<Sample>& matches, int earliest) {
   for (int end = earliest; end + kAfterEnd <= int(matches.size()); end++) {
     const float before = mean_magnitude(&matches[end - kBeforeEnd], kBeforeEnd);
     const float after = mean_magnitude(&matches[end], kAfterEnd);
-    if (before - after > steepest && after < 0.6 * before) best = end, steepest = before - after;
+    if (before - after > steepest) best = end, steepest = before - after;
   }
+  // The true end may lie just beyond those that were tried.
+  if (best && std::sqrt(norm(matches[*best])) >
+                  0.7 * mean_magnitude(&matches[*best - kBeforeEnd], kBeforeEnd))
+    return std::nullopt;
   return best;
 }
 
@@ -73,15 +96,14 @@ VECTORISED std::optional<Taps> Matcher::find_taps(const Antennas& x, int start, 
   for (int a = 0; a < antennas; a++) {
     for (int i = 0; i < length; i++) power[i] += norm(values[a * length + i]);
   }
-  auto sorted = power;
   if (!std::isfinite(std::accumulate(power.begin(), power.end(), 0.f))) return std::nullopt;
-  std::nth_element(sorted.begin(), sorted.begin() + length / 2, sorted.end());
   // Noise summed over more antennas scatters less.
-  const float noise = sorted[length / 2], scatter = 1 / std::sqrt(antennas);
+  const float noise = median(power), scatter = 1 / std::sqrt(antennas);
   const int peak = std::max_element(power.begin(), power.end()) - power.begin();
   const float weakest = std::max<float>(noise * (1 + 4 * scatter + 7 * scatter * scatter),
                                         kWeakestPath * power[peak]);
-  if (!(power[peak] > weakest)) return std::nullopt;
+  if (!(power[peak] > weakest) || !stands_out_in_its_beam(taps.values, length, peak))
+    return std::nullopt;
   int first = peak + length - prefix_ * 5 / 6;
   while (!(power[first % length] > weakest)) first++;
   taps.shift = (first + length / 2) % length - length / 2;
@@ -124,10 +146,11 @@ VECTORISED std::vector<Sample> Matcher::match(const Antennas& x, int start, int 
 std::optional<Preamble> Matcher::refine(const Antennas& x, const Repetition& repetition) const {
   // These periods lie inside the preamble even if the repetition peaked a period off.
   const int core = (lead() + 1 - repetition.periods) * length_;
-  auto taps = find_taps(x, core, repetition.periods - 2, repetition.offset);
+  const double offset = arg(repetition.turn) / kTurn / length_;
+  auto taps = find_taps(x, core, repetition.periods - 2, offset);
   if (!taps) return std::nullopt;
   const int first = length_ + taps->shift, span = long_periods_ + kEarlier + kLater + kAfterEnd;
-  auto matches = match(x, first, span, repetition.offset, *taps);
+  auto matches = match(x, first, span, offset, *taps);
   const auto end = find_end(matches, long_periods_);
   if (!end) return std::nullopt;
 
@@ -140,7 +163,7 @@ std::optional<Preamble> Matcher::refine(const Antennas& x, const Repetition& rep
                                     mean(after - short_periods_, short_periods_) / 2;
   const int periods = is_long ? long_periods_ : short_periods_;
   Preamble found{first + *end * length_, periods,
-                 repetition.offset + frequency(after - periods, periods) / length_,
+                 offset + frequency(after - periods, periods) / length_,
                  mean_magnitude(after - periods, periods), std::move(*taps)};
   for (int repeat = 0; found.correlation < kWeak && repeat < kMostRepeats; repeat++) {
     const int start = found.end - periods * length_;

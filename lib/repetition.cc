@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "acquisition.h"
 
@@ -7,8 +6,8 @@ namespace xrpose {
 namespace {
 
 // Noise passes them about once in 300 periods. A long preamble at the code's limit on 16 antennas
-// scores about 13. A short one's variance is less certain.
-constexpr double kLongThreshold = 4.5, kShortThreshold = 7;
+// scores about 16. A short one's variance is less certain.
+constexpr double kLongThreshold = 4.5, kShortThreshold = 6.5;
 // The correlations after a preamble's last that its metric waits for. The first may straddle its
 // end, and is not used.
 constexpr int kAhead = 3;
@@ -22,67 +21,71 @@ RepetitionDetector::RepetitionDetector(int period_length, int short_periods, int
       short_periods_(short_periods),
       long_periods_(long_periods),
       sums_(antennas),
-      correlations_(2 * kRing),
-      floors_(2 * kRing),
+      periods_(2 * kRing),
       margins_(2 * kRing) {}
 
 // Without the periods' means, so that DC does not count as a repetition.
 inline void RepetitionDetector::correlate(const Antennas& x) {
-  Lanes re{}, im{}, squares{};
-  Sample product_of_sums;
+  Lanes re[2]{}, im[2]{}, squares{};
+  Sample products_of_sums[2];
   float squared_sums = 0;
+  const int count = length_ / 4;
   for (size_t a = 0; a < x.size(); a++) {
     // The processor does not foresee so many streams, and waited for memory most of the time.
-    for (int i = 0; i < length_; i += 8) __builtin_prefetch(x[a] + 3 * length_ + i, 0, 2);
-    const Lanes *last = reinterpret_cast<const Lanes*>(x[a]), *next = last + length_ / 4;
+    for (int i = 0; i < length_; i += 8) __builtin_prefetch(x[a] + 4 * length_ + i, 0, 2);
+    const Lanes* next = reinterpret_cast<const Lanes*>(x[a]) + 2 * count;
     Lanes parts{};
-    for (int i = 0; i < length_ / 4; i++) {
-      re += last[i] * next[i], im += last[i] * SWAPPED(next[i]);
+    for (int i = 0; i < count; i++) {
+      for (int lag : {0, 1}) {
+        const Lanes earlier = next[i - (lag + 1) * count];
+        re[lag] += earlier * next[i], im[lag] += earlier * SWAPPED(next[i]);
+      }
       squares += next[i] * next[i], parts += next[i];
     }
     const Sample next_sum = added(parts);
-    product_of_sums += conj(sums_[a]) * next_sum, squared_sums += norm(next_sum);
-    sums_[a] = next_sum;
+    for (int lag : {0, 1}) products_of_sums[lag] += conj(sums_[a][lag]) * next_sum;
+    squared_sums += norm(next_sum), sums_[a] = {next_sum, sums_[a][0]};
   }
-  const Sample real = added(re), imag = added(im), power = added(squares);
-  const Sample product(real.real() + real.imag(), imag.real() - imag.imag());
-  const double energy = power.real() + power.imag() - squared_sums / length_;
+  const auto correlation = [&](int lag) {
+    const Sample real = added(re[lag]), imag = added(im[lag]);
+    return Sample(real.real() + real.imag(), imag.real() - imag.imag()) -
+           products_of_sums[lag] / float(length_);
+  };
+  const double energy = added(squares).real() + added(squares).imag() - squared_sums / length_;
   newest_ = (newest_ + 1) % kRing;
-  store(correlations_, std::complex<double>(product - product_of_sums / float(length_)));
-  store(floors_, energy_ * energy / (length_ * x.size()));
+  store(periods_, Period{correlation(0), correlation(1), energy_ * energy / (length_ * x.size())});
   energy_ = energy;
 }
 
-inline std::complex<double> RepetitionDetector::total(int periods, int last) const {
-  return std::accumulate(&correlations_[last + 2 - periods], &correlations_[last] + 1,
-                         std::complex<double>());
-}
-
-inline double RepetitionDetector::metric(int periods, int last) const {
-  const int lags = periods - 1;
-  const double coherent = norm(total(periods, last)) / lags;
-  double floor = 0, scatter = -coherent;
-  for (int k = last + 1 - lags; k <= last; k++) floor += floors_[k];
-  if (!(coherent * lags > floor * kLongThreshold)) return 0;  // As it mostly is.
-  for (int k = last + 1 - lags; k <= last + kAhead; k++) {
-    if (k != last + 1) scatter += norm(correlations_[k]);
-  }
-  return coherent / std::max(floor / lags, scatter / (lags + kAhead - 2));
+inline Repetition RepetitionDetector::measure(int periods, int last) const {
+  const int lags = periods - 1, start = last + 1 - lags;
+  std::complex<double> first, second;
+  double floor = 0;
+  for (int k = start; k <= last; k++) first += periods_[k].first, floor += periods_[k].floor / lags;
+  if (!(norm(first) > lags * floor)) return {periods, first, 0};  // As it mostly is.
+  double scatter = -norm(first) / lags;
+  for (int k = start; k <= last + kAhead; k++)
+    scatter += k == last + 1 ? 0 : norm(periods_[k].first);
+  for (int k = start + 1; k <= last; k++) second += periods_[k].second;
+  const double in_phase = (second * conj(first * first)).real() / norm(first);
+  const double total = std::max(std::sqrt(norm(first)) + in_phase, 0.0);
+  const double variance = std::max(floor, scatter / (lags + kAhead - 2));
+  return {periods, first, total * total / (2 * lags - 1) / variance};
 }
 
 VECTORISED std::optional<Repetition> RepetitionDetector::next(const Antennas& x) {
   correlate(x);
-  const int newest = newest_ + kRing, last = newest - kDelay;
-  store(margins_, std::max(metric(long_periods_, newest - kAhead) / kLongThreshold,
-                           metric(short_periods_, newest - kAhead) / kShortThreshold));
+  const int newest = newest_ + kRing;
+  store(margins_, std::max(measure(long_periods_, newest - kAhead).metric / kLongThreshold,
+                           measure(short_periods_, newest - kAhead).metric / kShortThreshold));
   const double* middle = &margins_[newest - kPeakRadius];
   if (!(*middle > 1) ||
       std::max_element(middle - kPeakRadius, middle + kPeakRadius + 1) != middle) {
     return std::nullopt;
   }
-  const bool is_long = metric(long_periods_, last) / kLongThreshold >= *middle;
-  const int periods = is_long ? long_periods_ : short_periods_;
-  return Repetition{periods, arg(total(periods, last)) / kTurn / length_, metric(periods, last)};
+  const auto longer = measure(long_periods_, newest - kDelay);
+  const auto shorter = measure(short_periods_, newest - kDelay);
+  return longer.metric / kLongThreshold > shorter.metric / kShortThreshold ? longer : shorter;
 }
 
 }  // namespace xrpose

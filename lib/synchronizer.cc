@@ -8,7 +8,7 @@ namespace {
 // The FFT's window ends this early, so that a first path's leading edge stays out of it.
 constexpr int kEarly = 2;
 // Repetitions whose metric neither noise nor a tone reaches, and those that noise does not.
-constexpr double kBeyondDoubt = 40, kClear = 16;
+constexpr double kBeyondDoubt = 70, kClear = 24;
 
 // The samples from a preamble's end that it takes to demodulate so many symbols.
 inline int samples_for(const BurstFormat& format, int symbols) {
@@ -132,7 +132,7 @@ std::vector<Synchronizer::Burst> Synchronizer::push(const Antennas& streams, int
 
 inline void Synchronizer::search(int64_t period, Antennas& x) {
   const int length = formats_[0].period_length();
-  seek(period * length, x);
+  seek((period - 1) * length, x);
   const auto repetition = detector_.next(x);
   if (!repetition) return;
   repetitions += repetition->metric > kBeyondDoubt;
@@ -168,7 +168,7 @@ VECTORISED std::optional<Signal> Synchronizer::read_signal(const Candidate& cand
       combined[k] += conj(channels[a * size + k]) * symbols[a * size + k];
   }
   // The best of all signals scores about 10 on anything. More is asked where more is due.
-  const float threshold = 14 + 10 * preamble.correlation * preamble.correlation;
+  const float threshold = 12 + 12 * preamble.correlation * preamble.correlation;
   if (const auto signal = signal_field_.read(combined.data(), threshold)) return signal;
   // Format 1 has no signal field, and its slots need not have the usual pilots.
   if (candidate.metric > kClear && preamble.periods == format.periods) return Signal{0, 0};

@@ -100,9 +100,9 @@ def _mode(parser: argparse.ArgumentParser, several: bool = False) -> None:
         "--mode",
         nargs="+" if several else None,
         metavar="NAME",
-        help="of the coded link, from the longest reach to the least airtime: qpsk-14 (the default), "
-        "qpsk-8, qam16-5, qam16-4, qam64-3; or convolutional, which is air format 1 and is "
-        "implied by --pilots 1P or a --qam above 4",
+        help="of the coded link, from the longest reach to the least airtime: qpsk-14 (the "
+        "default), qpsk-8, qam16-5, qam16-4, qam64-3; or convolutional, which is air format 1 "
+        "and is implied by --pilots 1P or a --qam above 4",
     )
 
 

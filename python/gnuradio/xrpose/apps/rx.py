@@ -205,5 +205,5 @@ def _diagnosis(counts: dict[str, int]) -> str:
     if counts["other_mode"] > counts["failed_crc"]:
         return "the receiver does not fit the transmitter's mode; leave out --receiver"
     if counts["bursts"]:
-        return "every burst failed its CRC; check the SNR, and give a test pattern's --pilots and --qam"
+        return "every burst failed its CRC; check the SNR, or a test pattern's --pilots and --qam"
     return "no burst was found; check the frequency, the gains and the level"

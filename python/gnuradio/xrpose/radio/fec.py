@@ -33,7 +33,7 @@ class fec_encoder(Block):
 
 
 class fec_decoder(Block):
-    """One slot's LLRs to a packet, with the code that its `signal` tag names: LDPC, or format 1's."""
+    """One slot's LLRs to a packet, with the code of the air format that its `signal` tag names."""
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__([ports.llr(grid)], [ports.PACKET])
