@@ -13,7 +13,7 @@ import numpy as np
 from xrpose.arrays import keep_freed_memory
 from xrpose.channel import interpolation
 from xrpose.channel.bank import ChannelBank
-from xrpose.channel.multipath import Paths, require_short_delays
+from xrpose.channel.multipath import Paths, require_usable_paths
 from xrpose.channel.noise import check_db, complex_noise, noise_var_at
 from xrpose.channel.oscillator import Oscillator
 from xrpose.errors import InputError, require_one_of, require_within
@@ -53,7 +53,7 @@ class Medium:
     ) -> None:
         keep_freed_memory()
         self.bank = bank if normalize is None else bank.normalized(normalize)
-        require_short_delays(self.bank, numerology)
+        require_usable_paths(self.bank, numerology)
         require_within("dc", dc, -1e3, 1e3)
         self.normalize, self.numerology, self.now = normalize, numerology, 0
         self._dc, self._int16, self._seeds = dc, int16, np.random.SeedSequence(seed)
@@ -98,6 +98,7 @@ class Medium:
                 channel of unit power. None adds no noise.
         """
         require_within("count", count, 0, math.inf)
+        count = int(count)
         y, end = self._next_noise(count, snr_db), self.now + count
         arriving, self._on_air = self._on_air, []
         for start, signal in arriving:
@@ -196,7 +197,7 @@ class Transmitter:
 
     def send(self, samples: np.ndarray, at: int | None = None) -> None:
         """Send `samples` from its sample number `at`, or by default straight after the last."""
-        samples, at = np.asarray(samples, np.complex64), self.position if at is None else at
+        samples, at = np.asarray(samples, np.complex64), self.position if at is None else int(at)
         if samples.ndim != 1:
             raise InputError(f"a transmitter sends one row of samples, not {list(samples.shape)}")
         if at < self.earliest:

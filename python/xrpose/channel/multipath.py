@@ -13,14 +13,20 @@ from xrpose.phy.numerology import Numerology
 LATENCY = interpolation.REACH  # Samples, which make the interpolation causal.
 LONGEST_DELAY = 26.1e-6
 # Taps are exact this often and linear in between, which is within -48 dB at the paper's speeds.
-_SEGMENT_SECONDS = 87e-6
+# Faster paths get shorter segments, over which they turn as far.
+_SEGMENT_SECONDS, _SEGMENT_TURNS = 87e-6, 0.03
+MOST_DOPPLER = 50e3
 
 
-def require_short_delays(bank: ChannelBank, numerology: Numerology) -> None:
+def require_usable_paths(bank: ChannelBank, numerology: Numerology) -> None:
+    if not bank.gain.any(axis=(1, 2)).all():
+        raise InputError("a channel of the bank has no path")
     delays = bank.delay[bank.gain.any(axis=1)]
     if not -1 / numerology.sample_rate <= delays.min() <= delays.max() <= LONGEST_DELAY:
         limit = LONGEST_DELAY * 1e6
         raise InputError(f"on samples, a bank's delays must lie from 0 to {limit:.0f} µs")
+    if abs(bank.doppler[bank.gain.any(axis=1)]).max() > MOST_DOPPLER:
+        raise InputError(f"on samples, Doppler shifts must be within {MOST_DOPPLER / 1e3:g} kHz")
 
 
 class Paths:
@@ -39,9 +45,11 @@ class Paths:
         used = bank.gain[index].any(axis=0)
         self._gain, self._doppler = bank.gain[index][:, used], bank.doppler[index, used]
         self._numerology, self._age = numerology, age
-        self._segment = math.ceil(_SEGMENT_SECONDS * numerology.sample_rate)
+        seconds = min(_SEGMENT_SECONDS, _SEGMENT_TURNS / (abs(self._doppler).max() + 1e-9))
+        self._segment = math.ceil(seconds * numerology.sample_rate)
         delays = bank.delay[index, used] * numerology.sample_rate + (delay + LATENCY)
         self.length = math.ceil(delays.max()) + LATENCY
+        self._delays = delays - LATENCY
         self._shapes = interpolation.weights(np.arange(self.length) - delays[:, None])
 
     def taps(self, times: np.ndarray) -> np.ndarray:
@@ -57,6 +65,12 @@ class Paths:
         spectra = phasor(np.outer(lags, -frequencies).astype(np.float32))
         flat = self.taps(times).reshape(-1, self.length) @ spectra
         return np.asarray(flat.reshape(len(times), len(self._gain), len(frequencies)))
+
+    def best_timing(self) -> int:
+        """How many samples late an FFT window should be, to have the most power in its prefix."""
+        starts = np.arange(self.length)[:, None]
+        inside = (self._delays > starts - 1) & (self._delays <= starts + self._numerology.prefix)
+        return int((inside * (abs(self._gain) ** 2).sum(axis=0)).sum(axis=1).argmax())
 
     def slot_power(self, start: int) -> float:
         """The mean power gain over the slot of a burst that begins at `start`."""

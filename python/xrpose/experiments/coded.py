@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xrpose.channel.bank import ChannelBank
-from xrpose.channel.multipath import require_short_delays
+from xrpose.channel.multipath import require_usable_paths
 from xrpose.channel.noise import check_db
 from xrpose.experiments.coded_batch import Link, simulate
 from xrpose.experiments.intervals import crossing, mean_variance, proportion_interval
@@ -66,14 +66,14 @@ class LossCurve:
     link: Link
     points: Sequence[Point]
 
-    def snr_at(self, target: float) -> tuple[float, bool] | None:
-        """Where the frame loss falls through `target`, and whether a rough point decides that."""
+    def snr_at(self, target: float) -> tuple[float, Point, Point] | None:
+        """Where the frame loss falls through `target`, and the points on either side."""
         snr = np.array([point.snr_db for point in self.points])
         loss = np.array([max(p.frames_lost, 0.5) / len(p.frame_lost) for p in self.points])
         if (at := crossing(snr, loss, target)) is None:
             return None
         after = max(int(np.searchsorted(snr, at)), 1)
-        return at, any(point.rough for point in self.points[after - 1 : after + 1])
+        return at, self.points[after - 1], self.points[after]
 
 
 def default_snrs(modes: Sequence[Mode], antennas: int) -> list[float]:
@@ -106,7 +106,7 @@ def measure_loss(
         progress: is told of frames that were sent, or that will not be needed.
     """
     bank = bank.normalized(normalize)
-    require_short_delays(bank, links[0].mode.numerology)
+    require_usable_paths(bank, links[0].mode.numerology)
 
     @functools.cache
     def shuffled(turn: int) -> np.ndarray:

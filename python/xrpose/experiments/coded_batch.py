@@ -1,6 +1,6 @@
 """One stretch of motion through the modem and the medium, in several modes and receivers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from xrpose.phy.numerology import Numerology
 from xrpose.phy.receiver import Receiver
 
 _BURSTS_A_STEP = 8
+_MARGIN = 256  # Samples by which the latest path may make a burst overrun its time slot.
 # The ideal FFT window ends this early, so that the first path's leading edge stays out of it.
 _EARLY = 2
 
@@ -79,18 +80,16 @@ def _transmit(
     medium, senders = send_apart(modulator.bursts(bits, signals), bank, each_slot, numerology, seed)
     demodulators = [_demodulator(each, bank.antennas) for each in receivers]
     heard: list[list[_Heard]] = [[] for _ in receivers]
-    # One more time slot than there are bursts lets a late-timed last one end.
-    for first in range(0, len(senders) + 1, _BURSTS_A_STEP):
-        samples = medium.receive(min(_BURSTS_A_STEP, len(senders) + 1 - first) * length, snr_db)
-        rows = slice(first, first + _BURSTS_A_STEP)
+    for rows, samples in receive_in_steps(medium, len(senders), snr_db):
         for receiver, demodulator, found in zip(receivers, demodulators, heard, strict=True):
             if demodulator:
-                found += [_Heard(burst.sample, burst.packet) for burst in demodulator(samples)]
-            elif senders[rows]:
+                fresh = samples[:, _MARGIN if rows.start else 0 :]
+                found += [_Heard(burst.sample, burst.packet) for burst in demodulator(fresh)]
+            else:
                 y, h = ideal_slots(samples, senders[rows], numerology)
                 llr = receiver(y, noise_var_at(snr_db, numerology), h)
                 decoded = modulator.coding.decode(llr, signals[rows])
-                found += [_Heard((first + i) * length, each) for i, each in enumerate(decoded)]
+                found += [_Heard(i * length, each) for i, each in enumerate(decoded, rows.start)]
     return heard
 
 
@@ -110,6 +109,18 @@ def send_apart(
         senders.append(medium.add(index, delay=delay, carrier_offset=offset))
         senders[-1].send(burst)
     return medium, senders
+
+
+def receive_in_steps(
+    medium: Medium, bursts: int, snr_db: float
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few bursts at a time: which they are, and their samples, which overlap the next step's."""
+    samples = medium.receive(_MARGIN, snr_db)
+    for first in range(0, bursts, _BURSTS_A_STEP):
+        count = min(_BURSTS_A_STEP, bursts - first)
+        fresh = medium.receive(count * medium.numerology.burst_length, snr_db)
+        samples = np.hstack([samples[:, -_MARGIN:], fresh])
+        yield slice(first, first + count), samples
 
 
 def _demodulator(receiver: Receiver, antennas: int) -> Demodulator | None:
@@ -137,13 +148,14 @@ def ideal_slots(
     windows = starts[:, None] + np.roll(np.arange(size) - _EARLY, -_EARLY)
     y, h = np.empty((2, len(senders), len(samples), *numerology.slot_shape), np.complex64)
     for index, sender in enumerate(senders):
-        offset = sender.oscillator.offset
+        offset, late = sender.oscillator.offset, sender.paths.best_timing()
         # Half a turn a sample more moves DC to the middle of the spectrum.
         turns = (np.arange(size) / 2 - windows * offset / rate) % 1
-        y[index] = samples.take(index * numerology.burst_length + LATENCY + windows, axis=1)
+        y[index] = samples.take(index * numerology.burst_length + LATENCY + late + windows, axis=1)
         y[index] *= phasor(turns.astype(np.float32)) / np.float32(numerology.amplitude)
-        middles = starts + LATENCY + size / 2 - _EARLY
+        middles = starts + LATENCY + late + size / 2 - _EARLY
         response = sender.paths.response(middles, numerology.frequencies + offset)
+        response *= phasor(((numerology.frequencies + offset) * late / rate).astype(np.float32))
         h[index] = response.swapaxes(0, 1) * np.float32(sender.slot_gain)
     return fft.fft(y, norm="ortho", overwrite_x=True), h
 

@@ -26,7 +26,7 @@ def loss_tables(curves: Sequence[LossCurve]) -> str:
         name = f"{receiver.name}, {mode.name}" + (f" {mode.grid}" if mode.air_format == 1 else "")
         points += [[name, *_in_words(point)] for point in curve.points]
         met = [curve.snr_at(target) for target in LOSS_TARGETS]
-        targets.append([name, *(f"{x[0]:.1f} dB{_mark(x[1])}" if x else "-" for x in met)])
+        targets.append([name, *(_crossing_in_words(*x) if x else "-" for x in met)])
     parts = [aligned(points), aligned(targets)]
     if any(point.rough for curve in curves for point in curve.points):
         parts.append(f"* Rough: it rests on {ROUGH}. --max-frames lets a point go on for longer.")
@@ -44,6 +44,12 @@ def _in_words(point: Point) -> list[str]:
         f"{point.missed.mean():.2%}",
         f"{point.angle_error.mean():.2f}°",
     ]
+
+
+def _crossing_in_words(snr_db: float, before: Point, after: Point) -> str:
+    if before.frame_lost.mean() > 0.9 or not after.frames_lost:  # Neither tells the slope.
+        return f"{before.snr_db:.4g} to {after.snr_db:.4g} dB"
+    return f"{snr_db:.1f} dB{_mark(before.rough or after.rough)}"
 
 
 def _mark(rough: bool) -> str:

@@ -23,6 +23,7 @@ class TimedFrame(NamedTuple):
     lost: bool
     snr: float | None = None
     recovered: bool = False  # Whether it came only with the next frame's packet.
+    radio_time: float | None = None  # At which its burst began, or was due.
 
 
 class Concealer:
@@ -41,6 +42,7 @@ class Concealer:
         self.sender, self.next_index, self.start, self.drift = sender, index, start, 0.0
         self.holding, self._output = False, output
         self._imu: np.ndarray | None = None
+        self._radio_start: float | None = None
 
     def add(self, index: int, imu: np.ndarray, snr: float | None, recovered: bool = False) -> None:
         """Give a received frame, after those that are missing before it.
@@ -54,6 +56,10 @@ class Concealer:
         self.hold(index)
         self._imu, self.holding = imu, False
         self._give(imu, lost=False, snr=snr, recovered=recovered)
+
+    def set_radio_time(self, index: int, seconds: float | None) -> None:
+        if seconds is not None:
+            self._radio_start = seconds - index / FRAME_RATE
 
     def hold(self, until: int) -> None:
         """Repeat the last received frame up to the index `until`."""
@@ -70,8 +76,11 @@ class Concealer:
     ) -> None:
         index = self.next_index
         number, self.next_index = index % FRAME_NUMBERS, index + 1
-        time = self.time_of(index)
-        self._output.append(TimedFrame(self.sender, number, time, imu, lost, snr, recovered))
+        time, start = self.time_of(index), self._radio_start
+        radio_time = None if start is None else max(start + index / FRAME_RATE, 0)
+        self._output.append(
+            TimedFrame(self.sender, number, time, imu, lost, snr, recovered, radio_time)
+        )
 
 
 def _blend(first: np.ndarray, last: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ class Arrival(NamedTuple):
     previous: np.ndarray | None = None  # The frame before, if the packet restates it.
     stream: int | None = None  # From its header. Format 1 has 0.
     numerology: Numerology | None = None  # Of its burst, if that is known.
+    radio_time: float | None = None  # Of `sample`, by the radio's own clock.
 
 
 def frames_between(first: int, second: int) -> int:

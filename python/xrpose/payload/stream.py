@@ -81,6 +81,7 @@ class Stream:
             return False
         if index < self.frames.next_index:
             return True
+        self.frames.set_radio_time(index, arrival.radio_time)
         # After a stall the index before is free, although the frame before has been given.
         missed = (
             index > self.frames.next_index and frames_between(self._received, arrival.number) != 1

@@ -34,6 +34,8 @@ class Modulator:
         """Packets [n, 896] of the mode's air format to bursts, complex64 [n, burst_length]."""
         if np.shape(packets)[1:] != (PACKET_BITS,):
             raise InputError(f"packets must be [n, {PACKET_BITS}], not {list(np.shape(packets))}")
+        if not np.logical_or(np.equal(packets, 0), np.equal(packets, 1)).all():
+            raise InputError("a packet's bits must each be 0 or 1")
         return self.bursts(*self.coding.encode(np.asarray(packets, np.uint8)))
 
     def bursts(self, bits: np.ndarray, signals: np.ndarray) -> np.ndarray:
@@ -86,7 +88,8 @@ class Demodulator:
 
     def submit(self, samples: Sequence[np.ndarray] | np.ndarray) -> Iterable[ReceivedBurst]:
         """As a call, but a large piece may still be decoding, until the result is iterated."""
-        if len(samples) != self._antennas or np.ndim(samples[0]) != 1:
+        shapes = {np.shape(row) for row in samples}
+        if len(samples) != self._antennas or list(map(len, shapes)) != [1]:
             raise InputError(f"samples must be [{self._antennas}, n]: a row for each antenna")
         if len(samples[0]) < 2 * self._step or self._pool is None:
             return self.decoder(self.synchronizer(samples))

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 
 from xrpose.clock import FRAME_RATE
-from xrpose.errors import InputError, require_one_of
+from xrpose.errors import InputError, require_one_of, require_within
 
 MAX_ANTENNAS = 16
 
@@ -39,6 +40,14 @@ class Numerology:
     amplitude: float = 0.2
 
     def __post_init__(self) -> None:
+        sizes = self.subcarriers, self.symbols, self.prefix, self.periods, self.time_slots
+        if not (
+            isinstance(self.guards, tuple)
+            and all(isinstance(size, Integral) for size in (*sizes, *self.guards))
+        ):
+            raise InputError("a numerology's sizes must be integers, and its guards a tuple")
+        require_within("spacing", self.spacing, 1e3, 1e6)
+        require_within("amplitude", self.amplitude, 1e-3, 0.35)  # Beyond that, peaks are clipped.
         require_one_of("subcarriers", self.subcarriers, (64, 128, 256, 512, 1024))
         require_one_of("symbols", self.symbols, range(3, 57))
         require_one_of("prefix", self.prefix, range(12, self.subcarriers // 2 + 1))

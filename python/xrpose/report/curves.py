@@ -16,7 +16,7 @@ _COLOURS = {"perfect": "#222222", "ls": "#2a9d5c", "resnet": "#2b6cc4", "fast": 
 _OTHER_COLOURS = ("#c0392b", "#8e44ad", "#17a2b8", "#8c6d31", "#d63384", "#5c6b7a")
 _STYLES: dict[str, dict[str, Any]] = {
     "2P": {"linestyle": "-", "marker": "o"},
-    "1P": {"linestyle": "--", "marker": "x"},
+    "1P": {"linestyle": "--", "marker": "s"},
 }
 
 
@@ -84,7 +84,9 @@ def draw(axes: Axes, lines: Sequence[Line], x_label: str, y_label: str) -> None:
         axes.plot(line.x[seen], line.y[seen], color=colour, label=label, markersize=4, **style)
         if line.rough is not None:
             rough = seen & line.rough
-            axes.plot(line.x[rough], line.y[rough], "o", color=colour, markerfacecolor="white")
+            axes.plot(
+                line.x[rough], line.y[rough], style["marker"], color=colour, markerfacecolor="white"
+            )
         low, high = line.interval
         axes.fill_between(line.x, low, high, where=seen, color=colour, alpha=0.1, linewidth=0)
     if max(line.y.max() for line in lines) > 5 * min(line.y.min() for line in lines):

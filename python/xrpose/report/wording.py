@@ -15,7 +15,7 @@ FIGURES = {
     "mean_frame_bits": ("of those, the frame itself", "{:.0f} bits"),
     "airtime": ("airtime of each person", "{:.2%}"),
     "snr_db": ("SNR", "{:.1f} dB"),
-    "ber": ("uncoded bit error rate", "{:.2g}"),
+    "ber": ("uncoded bit error rate", "{:.2g} in the slots that were found"),
     "imu_mse": ("IMU mean squared error", "{:.2g} of full scale squared"),
     "clipped_values": ("clipped accelerations", "{:,}"),
     "link_angle_error_deg": ("angle error from the link", "{:.2f}°"),

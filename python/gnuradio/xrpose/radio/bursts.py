@@ -136,9 +136,7 @@ class BurstFinder(Converter):
         samples = [max(start + self.dropped, 0) for start in starts]
         labels: dict[str, Sequence[Any]]
         labels = {"noise_var": noise_var, "snr": snr, "carrier_offset": offsets, "sample": samples}
-        if self.epoch is not None:
-            rate = self.numerology.sample_rate
-            labels["rx_time"] = [max(self.epoch + sample / rate, 0) for sample in samples]
+        labels["rx_time"] = self.radio_times(samples)
         if self._sent:
             places, users, frames = np.transpose(self._sent)
             middles = np.add(starts, self.numerology.preamble_length)
@@ -146,10 +144,14 @@ class BurstFinder(Converter):
             labels |= {"user": users[nearest].tolist(), "frame": frames[nearest].tolist()}
         return labels
 
+    def radio_times(self, samples: Sequence[int]) -> list[float | None]:
+        epoch, rate = self.epoch, self.numerology.sample_rate
+        return [None if epoch is None else max(epoch + at / rate, 0) for at in samples]
+
     def _follow_radio(self, sample: int, seconds: float | None) -> None:
         """UHD stamps the first sample, and the first after each drop."""
         self.overflows += sample > 0
-        if seconds is None:
+        if seconds is None or not math.isfinite(seconds):
             return
         rate = self.numerology.sample_rate
         if self.epoch is not None:

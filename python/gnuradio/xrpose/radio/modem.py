@@ -97,7 +97,6 @@ class _Demodulation(BurstFinder):
                 llr = np.array([each.llr for each in damaged])
                 self.patterns.count(llr, [each.snr_db for each in damaged])
             arrivals = sorted(sent + self._unpack(found), key=lambda arrival: arrival.sample or 0)
-        self._frames.set_radio_time(0, self.epoch)
         self._frames.put((arrivals, samples))
         self.ended = self._frames.closed
         if on_grid and self.connected_outputs:
@@ -109,12 +108,14 @@ class _Demodulation(BurstFinder):
         self._frames.finish()
 
     def _unpack(self, found: list[ReceivedBurst]) -> list[Arrival]:
+        samples = [each.sample + self.dropped for each in found]
         return self._frames.unpack(
             np.array([each.packet for each in found]),
             [each.header for each in found],
-            [each.sample + self.dropped for each in found],
-            [each.snr_db for each in found],
-            [each.mode.numerology for each in found],
+            sample=samples,
+            snr=[each.snr_db for each in found],
+            numerology=[each.mode.numerology for each in found],
+            radio_time=self.radio_times(samples),
         )
 
 

@@ -40,9 +40,10 @@ class _PacketSink(Block):
             list(map(dict(tags.find(self, len(bits), name)).get, range(len(bits))))
             for name in ("sample", "snr")
         )
-        for row, seconds in tags.radio_times(self, len(bits))[-1:]:
-            self._frames.set_radio_time(samples[row], seconds)
-        arrivals = self._frames.unpack(bits, read_headers(bits), samples, snr, [None] * len(bits))
+        times = list(map(dict(tags.radio_times(self, len(bits))).get, range(len(bits))))
+        arrivals = self._frames.unpack(
+            bits, read_headers(bits), sample=samples, snr=snr, radio_time=times
+        )
         self._frames.put((arrivals, samples[-1]))
         return WORK_DONE if self._frames.closed else None
 

@@ -39,41 +39,29 @@ class TimelineSource(Relay):
         outputs = [ports.POSE, ports.IMU] if decoder else [ports.IMU]
         super().__init__(outputs, optional_outputs=len(outputs) - 1)
         self.decoder, self.timeline = decoder, Timeline(numerology)
-        self.tagged_outputs, self._sample_rate = len(outputs), numerology.sample_rate
+        self.tagged_outputs = len(outputs)
         self.damaged = self.other_versions = self.delivered = self.payload_bits = 0
         self.recovered = self.concealed = 0
         self.snr = Series()
         # For each sender, how many received frames had each pattern of absent sensors.
         self._absences = defaultdict[Sender, defaultdict[bytes, int]](lambda: defaultdict(int))
         self._streams, self._blind = tags.Changes(0), tags.Changes(False)
-        self._epoch: float | None = None
 
     def unpack(
-        self,
-        packets: np.ndarray,
-        headers: Sequence[Header | None],
-        samples: Sequence[int | None],
-        snr: Sequence[float | None],
-        numerologies: Sequence[Numerology | None],
+        self, packets: np.ndarray, headers: Sequence[Header | None], **measured: Sequence[Any]
     ) -> list[Arrival]:
-        """Those of `packets` [n, 896] that are whole, and of a known format."""
-        rows = zip(unpack(packets, headers), samples, snr, numerologies, strict=True)
+        """Those of `packets` [n, 896] that are whole, with what was `measured` of each burst."""
         arrivals = [
-            arrival._replace(sample=sample, snr=snr_db, numerology=numerology)
-            for arrival, sample, snr_db, numerology in rows
+            arrival._replace(**{name: values[row] for name, values in measured.items()})
+            for row, arrival in enumerate(unpack(packets, headers))
             if arrival
         ]
-        self.payload_bits += sum(header.payload_bits for header in headers if header)
         damaged = headers.count(None)
         self.damaged += damaged
         self.delivered += len(arrivals)
         self.other_versions += len(headers) - damaged - len(arrivals)
+        self.payload_bits += sum(header.payload_bits for header in headers if header)
         return arrivals
-
-    def set_radio_time(self, sample: int | None, seconds: float | None) -> None:
-        """From now on, frames are tagged `rx_time` by a clock that read `seconds` at `sample`."""
-        if sample is not None and seconds is not None:
-            self._epoch = seconds - sample / self._sample_rate
 
     def sensors_missing(self) -> dict[Sender, dict[str, float]]:
         """The sensors in each sender's packets, and the share of packets that lacked each."""
@@ -92,16 +80,14 @@ class TimelineSource(Relay):
             yield self._piece(frames)
 
     def _piece(self, frames: list[TimedFrame]) -> Piece:
-        senders, numbers, times, rows, lost, snr, recovered = zip(*frames, strict=True)
+        senders, numbers, times, rows, lost, snr, recovered, radio_times = zip(*frames, strict=True)
         users, streams = zip(*senders, strict=True)
         imu = np.array(rows)
         absences = list(map(np.ndarray.tobytes, np.isnan(imu[:, ORIENTATION_VALUES::3])))
         self._count(frames, absences)
         self.recovered += sum(recovered)
         labels = {"user": users, "frame": numbers, "time": times, "lost": lost, "snr": snr}
-        labels["stream"] = tuple(self._streams(streams))
-        if (epoch := self._epoch) is not None:
-            labels["rx_time"] = tuple(max(epoch + time, 0) for time in times)
+        labels |= {"stream": tuple(self._streams(streams)), "rx_time": radio_times}
         if self.decoder is None:
             return Piece([imu], labels)
         labels["blind"] = tuple(self._blind(map(all, absences)))
