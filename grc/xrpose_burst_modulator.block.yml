@@ -39,8 +39,10 @@ templates:
   make: xrpose.burst_modulator(users=${users}, silence=${silence}, numerology=${numerology})
 
 documentation: |
-  Turns each slot into a burst of 2666 samples: a preamble, 14 OFDM symbols with cyclic prefixes,
-  and a guard. Its mean level is -14 dBFS, and no sample exceeds full scale.
+  Turns each slot into a burst: a preamble, the OFDM symbols with cyclic prefixes, and a guard.
+  By default that is 2666 samples. Its mean level is -14 dBFS, and no sample exceeds full scale.
+
+  Numerology: for a shorter mode, its grid's.
 
   Users: how many bursts make one frame of 1/60 s. Silence fills the rest of each frame with
   zeros, as a radio needs; a simulation runs faster without.
@@ -49,6 +51,7 @@ documentation: |
 
   Output samples: complex samples at 3.84 MS/s, with full scale at 1.
 
-  Reads user, frame and any tx_time, and puts them on each burst's first sample.
+  Reads user, frame and any tx_time, and puts them on each burst's first sample. A slot that is
+  tagged signal gets the pilots that state it.
 
 file_format: 1

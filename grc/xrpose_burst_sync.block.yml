@@ -35,13 +35,14 @@ templates:
 
 documentation: |
   Finds bursts at any level, removes DC and up to 12 kHz of carrier offset, estimates the noise,
-  and gives each burst's slot.
+  and gives each burst's slot, with the grid's pilots in place of the user's. Bursts whose mode has
+  another numerology are left out.
 
   Input samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 
   Output y: complex[antennas x 14 x 128], one slot as received, antenna after antenna.
 
-  Writes noise_var, snr (dB per antenna and subcarrier), carrier_offset (Hz) and sample. If a radio
+  Writes signal, noise_var, snr (dB per antenna and subcarrier), carrier_offset (Hz) and sample. If a radio
   stamps its samples with rx_time, each slot gets its own, and each stamp after the first counts as
   an overflow. In a simulation, passes user and frame on, for error meters.
 

@@ -27,12 +27,13 @@ templates:
   make: xrpose.fec_decoder(grid=${grid})
 
 documentation: |
-  Undoes the FEC Encoder with a soft-decision Viterbi decoder.
+  Undoes the FEC Encoder in either air format, with a soft-decision Viterbi or LDPC decoder.
 
   Input llr: float[grid.num_bits], one slot's log-likelihood ratios. Positive means bit 1.
 
-  Output packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.
+  Output packet: byte[896], one packet's bits: 48 of header, up to 816 of payload and a CRC of
+  32, then zeros.
 
-  Tags pass through.
+  Reads signal, from Burst Sync, which names the code. Tags pass through.
 
 file_format: 1

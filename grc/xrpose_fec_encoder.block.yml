@@ -9,6 +9,11 @@ parameters:
   dtype: raw
   default: grid
   hide: part
+- id: air_format
+  label: Air format
+  dtype: int
+  default: '1'
+  options: ['1', '2']
 
 inputs:
 - label: packet
@@ -24,16 +29,19 @@ outputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.fec_encoder(grid=${grid})
+  make: xrpose.fec_encoder(grid=${grid}, air_format=${air_format})
 
 documentation: |
-  Codes a packet with the K = 7, rate 1/2 convolutional code, then interleaves, repeats and
-  scrambles it to fill one slot.
+  Codes, interleaves and scrambles a packet to fill one slot.
 
-  Input packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.
+  Air format: 1 has the K = 7, rate 1/2 convolutional code. 2 has 5G's LDPC code, and needs a mode's
+  grid: the default one, or one such as xrpose.MODES["qam16-4"].grid.
+
+  Input packet: byte[896], one packet's bits: 48 of header, up to 816 of payload and a CRC of
+  32, then zeros.
 
   Output bits: byte[grid.num_bits], one slot's bits, each 0 or 1.
 
-  Tags pass through.
+  In format 2 it writes signal, for the Burst Modulator. Tags pass through.
 
 file_format: 1

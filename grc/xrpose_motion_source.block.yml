@@ -58,8 +58,8 @@ outputs:
   optional: true
 
 asserts:
-- ${ 1 <= users <= 24 }
-- ${ 0 <= first_user <= 24 - users }
+- ${ 1 <= users <= 256 }
+- ${ 0 <= first_user <= 256 - users }
 
 templates:
   imports: from gnuradio import xrpose
@@ -75,7 +75,7 @@ documentation: |
   Calibrate: for raw sensors, tpose or npose, perhaps with @START:END in seconds, or a saved
   calibration. The map is a JSON file of names. Stop after: 0 for no limit.
 
-  Users: up to 24 people who take turns, each from their own point in the motion. They are
+  Users: up to 256 people who take turns, each from their own point in the motion. They are
   numbered from First user's number, which separate transmitters should not share.
 
   Real time: pace the flowgraph here. Use this and no Throttle, which would leave seconds of

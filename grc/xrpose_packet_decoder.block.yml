@@ -27,11 +27,12 @@ templates:
   make: xrpose.packet_decoder(numerology=${numerology})
 
 documentation: |
-  Turns packets into IMU frames. A packet that fails its CRC is dropped. Missing frames are made
-  up, so that the output keeps its timeline. Two transmitters with one user number, or one that
-  starts again, become separate streams.
+  Turns packets into IMU frames. A packet that fails its CRC is dropped. A missing frame is taken
+  from the next packet if that restates it, and otherwise made up, so that the output keeps its
+  timeline. Two transmitters with one user number, or one that starts again, become separate streams.
 
-  Input packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.
+  Input packet: byte[896], one packet's bits: 48 of header, up to 816 of payload and a CRC of
+  32, then zeros.
 
   Output imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
   T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.

@@ -3,7 +3,17 @@ label: Packet Encoder
 category: '[xrpose]/Radio'
 flags: [python]
 
-parameters: []
+parameters:
+- id: air_format
+  label: Air format
+  dtype: int
+  default: '1'
+  options: ['1', '2']
+- id: stream
+  label: Stream number
+  dtype: raw
+  default: None
+  hide: part
 
 inputs:
 - label: imu
@@ -19,16 +29,20 @@ outputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.packet_encoder()
+  make: xrpose.packet_encoder(air_format=${air_format}, stream=${stream})
 
 documentation: |
-  Codes an IMU frame as one packet that decodes on its own: rotations as quaternions,
-  accelerations at the finest step that fits, a header and a CRC.
+  Codes an IMU frame as one packet that decodes on its own, with a header and a CRC.
+
+  Air format: 2 takes fewer bits, and also restates the frame before. Give the FEC Encoder the same.
+
+  Stream number: of format 2, from 1 to 1023, or None for a new one at each start.
 
   Input imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
   T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
 
-  Output packet: byte[896], one packet's bits: 48 of header, 816 of payload and a CRC of 32.
+  Output packet: byte[896], one packet's bits: 48 of header, up to 816 of payload and a CRC of
+  32, then zeros.
 
   Reads user and frame into the header. Tags pass through.
 

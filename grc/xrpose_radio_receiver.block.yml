@@ -59,8 +59,10 @@ templates:
 documentation: |
   Burst Sync, a receiver, the FEC Decoder, the Packet Decoder and the Pose Decoder in one block.
 
-  Receiver: fast, resnet, ls, or an ONNX file. Empty means fast, or ls where no network is shipped
-  for the grid.
+  It decodes every mode and both air formats. The grid says which bursts' LLRs it gives.
+
+  Receiver: fast, resnet, ls, or an ONNX file that fits the grid. The ResNet and a file
+  serve only the modes on their own grid. Empty means fast, or ls where no network is shipped.
 
   Input samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 

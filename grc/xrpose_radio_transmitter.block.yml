@@ -19,6 +19,17 @@ parameters:
   default: 'True'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
+- id: mode
+  label: Mode
+  dtype: string
+  default: ''
+  options: ['', qpsk-14, qpsk-8, qam16-5, qam16-4, qam64-3, convolutional]
+  option_labels: [From the grid, qpsk-14, qpsk-8, qam16-5, qam16-4, qam64-3, convolutional]
+- id: stream
+  label: Stream number
+  dtype: raw
+  default: None
+  hide: part
 
 inputs:
 - label: imu
@@ -33,18 +44,24 @@ outputs:
 - label: bits
   domain: stream
   dtype: byte
-  vlen: ${ grid.num_bits }
+  vlen: ${ xrpose.find_mode(mode, grid).grid.num_bits }
   optional: true
 
 asserts:
-- ${ 1 <= users <= grid.numerology.time_slots }
+- ${ 1 <= users <= xrpose.find_mode(mode, grid).numerology.time_slots }
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.radio_transmitter(grid=${grid}, users=${users}, silence=${silence})
+  make: xrpose.radio_transmitter(grid=${grid}, users=${users}, silence=${silence}, mode=${mode}, stream=${stream})
 
 documentation: |
   The Packet Encoder, FEC Encoder, QAM/OFDM Mapper and Burst Modulator in one block.
+
+  Mode: air format 2's, from the longest reach to the least airtime. The name gives the constellation
+  and the number of symbols. Convolutional is air format 1, on the given grid. From the grid means
+  qpsk-14 on the default grid, and convolutional on the paper's others.
+
+  Stream number: from 1 to 1023, or None for a new one at each start.
 
   Users: how many bursts make one frame of 1/60 s. Silence fills the rest of each frame with
   zeros, as a radio needs; a simulation runs faster without.
@@ -54,7 +71,7 @@ documentation: |
 
   Output samples: complex samples at 3.84 MS/s, with full scale at 1.
 
-  Output bits (optional): byte[grid.num_bits], one slot's bits, each 0 or 1.
+  Output bits (optional): one slot's bits in this mode, each 0 or 1.
 
   Reads user, frame and any tx_time, and puts them on each burst's first sample.
 

@@ -28,11 +28,15 @@ def frames(**options):
     return blocks.vector_source_f(virtual_imus(POSES).ravel(), vlen=204, **options)
 
 
-def transmitter(grid, whole):
+def transmitter(grid, whole, air_format=1):
     if whole:
-        return [xrpose.radio_transmitter(grid)]
-    modulator = xrpose.burst_modulator(numerology=grid.numerology)
-    return [xrpose.packet_encoder(), xrpose.fec_encoder(grid), xrpose.ofdm_mapper(grid), modulator]
+        return [xrpose.radio_transmitter(grid, mode=None if air_format == 2 else "convolutional")]
+    return [
+        xrpose.packet_encoder(air_format),
+        xrpose.fec_encoder(grid, air_format),
+        xrpose.ofdm_mapper(grid),
+        xrpose.burst_modulator(numerology=grid.numerology),
+    ]
 
 
 def receiver(grid, whole):
@@ -48,12 +52,25 @@ def receiver(grid, whole):
 
 
 @pytest.mark.parametrize(
-    "grid", [GRID, xrpose.ResourceGrid(numerology=WIDE)], ids=["default", "wide"]
+    ("grid", "air_format"),
+    [
+        (GRID, 1),
+        (xrpose.ResourceGrid(numerology=WIDE), 1),
+        (GRID, 2),
+        (xrpose.MODES["qam16-4"].grid, 2),
+    ],
+    ids=["default", "wide", "qpsk-14", "qam16-4"],
 )
-def test_the_whole_blocks_and_their_stages_agree(grid):
+def test_the_whole_blocks_and_their_stages_agree(grid, air_format):
     poses = [
         rows(
-            run(frames(), *transmitter(grid, tx), *receiver(grid, rx), blocks.vector_sink_f(75)), 75
+            run(
+                frames(),
+                *transmitter(grid, tx, air_format),
+                *receiver(grid, rx),
+                blocks.vector_sink_f(75),
+            ),
+            75,
         )
         for tx, rx in ((True, False), (False, True))
     ]
@@ -67,7 +84,10 @@ def test_the_radios_time_is_passed_on_in_both_directions(whole):
     sent = run(source, *transmitter(GRID, whole), blocks.vector_sink_c())
     [tag] = [tag for tag in sent.tags() if str(tag.key) == "tx_time"]
     assert (tag.offset, pmt.to_python(tag.value)) == (2 * 64_000, (5, 0.25))
-    radio = blocks.vector_source_c(sent.data(), tags=[stamp(0, "rx_time", 1_700_000_000.5)])
+    stamps = [stamp(0, "rx_time", 1_700_000_000.5), stamp(630_000, "rx_time", 1_699_999_000.5)]
+    radio = blocks.vector_source_c(np.pad(sent.data(), (20_000, 0)), tags=stamps)
     poses = run(radio, *receiver(GRID, whole), blocks.vector_sink_f(75))
     times = [seconds - 1_700_000_000 + part for seconds, part in tag_values(poses, "rx_time")]
-    assert times == pytest.approx(0.5 + np.arange(20) / 60, abs=1e-5)
+    starts = 20_000 + 64_000 * np.arange(20)
+    expected = 0.5 + np.where(starts < 630_000, starts, starts - 630_000 - 3.84e9) / 3.84e6
+    np.testing.assert_allclose(times, expected, atol=1e-5)

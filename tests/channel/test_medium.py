@@ -10,7 +10,7 @@ from xrpose.channel.noise import noise_var_at
 from xrpose.channel.time_division import TimeDivision
 from xrpose.experiments.coded_batch import ideal_slots
 from xrpose.imu.frame import AT_REST
-from xrpose.payload import fixed_length
+from xrpose.payload.packets import Packetizer
 from xrpose.phy.numerology import Numerology
 from xrpose.phy.waveform import modulate
 
@@ -41,6 +41,19 @@ def test_the_sum_is_what_the_paths_levels_delays_carriers_and_clocks_predict(ban
         expected += gain @ (tones(left * (1 + ppm * 1e-6)) * np.exp(2j * np.pi * turns))
     error = medium.receive(9000)[:, n] - expected
     assert np.mean(abs(error) ** 2) < 10**-3.3 * np.mean(abs(expected) ** 2)
+
+
+@pytest.mark.parametrize("doppler", [300, 3e3, -40e3])
+def test_a_lone_paths_doppler_shift_is_a_carrier_offset(doppler):
+    medium, n = (
+        Medium(ChannelBank(WIRE.gain, WIRE.delay, WIRE.doppler + doppler)),
+        np.arange(50, 3000),
+    )
+    medium.add(0).send(tones(np.arange(4000)))
+    error = medium.receive(3000)[0, n] - tones(n - LATENCY) * np.exp(
+        2j * np.pi * doppler * n / RATE
+    )
+    assert np.mean(abs(error) ** 2) < 10**-3.3
 
 
 def test_slot_scaling_agrees_with_the_frequency_domain_channel(bank):
@@ -152,10 +165,10 @@ def test_a_user_keeps_an_evolving_channel_until_the_hold_is_over():
 @pytest.mark.parametrize("numerology", [GRID.numerology, WIDE])
 def test_two_radios_are_decoded_at_their_own_times_offsets_and_levels(numerology):
     grid, length = ResourceGrid(numerology=numerology), numerology.burst_length
-    packets, _ = fixed_length.encode(np.array([AT_REST, AT_REST]), [0, 1], [7, 7])
+    packets = Packetizer(stream=1)(np.array([AT_REST, AT_REST]), [0, 1], [7, 7])
     medium = Medium(ChannelBank.load(antennas=4), "slot", numerology=numerology)
     radios = [(5, 0, 500.5, 8e3, 20), (9, -6, 900 + length, -5e3, -20)]
-    for radio, burst in zip(radios, Modulator(grid)(packets), strict=True):
+    for radio, burst in zip(radios, Modulator()(packets), strict=True):
         medium.add(*radio).send(burst)
     found = Demodulator(grid, 4, "ls")(medium.receive(3 * length, 15))
     np.testing.assert_array_equal([burst.packet for burst in found], packets)

@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from xrpose import ChannelBank, Numerology, Receiver, ResourceGrid
+from xrpose import ChannelBank, Numerology, Receiver, ResourceGrid, find_mode
 from xrpose.experiments.coded import measure_loss
+from xrpose.experiments.coded_batch import Link
 from xrpose.experiments.intervals import proportion_interval
 from xrpose.experiments.jobs import Jobs
 from xrpose.inputs.motion import load_motion
 
 FRAMES = load_motion().imus()
+FORMAT_1 = find_mode("convolutional")
 
 
 def flat(gains):
@@ -19,10 +21,10 @@ def flat(gains):
     return ChannelBank(gain, *np.zeros((2, len(gain), 1), np.float32))
 
 
-def sweep(names, bank, snr_db, most, grid=None, threads=None, **settings):
-    receivers = [Receiver(name, grid or ResourceGrid()) for name in names]
+def sweep(names, bank, snr_db, most, mode=FORMAT_1, threads=None, **settings):
+    links = [Link(mode, Receiver(name, mode.grid)) for name in names]
     with Jobs(threads=threads) as jobs:
-        return measure_loss(receivers, bank, snr_db, FRAMES, jobs, most, **settings)
+        return measure_loss(links, bank, snr_db, FRAMES, jobs, most, **settings)
 
 
 def test_independent_frames_get_clopper_and_pearsons_interval():
@@ -45,20 +47,48 @@ def test_the_interval_covers_the_truth_although_a_few_channels_make_all_losses()
 
 @pytest.mark.parametrize("numerology", [Numerology(), Numerology(spacing=60e3, symbols=20)])
 def test_exactly_the_frames_on_dead_channels_are_lost(numerology):
-    bank, grid = flat([1, 1, 1e-3, 1]), ResourceGrid(numerology=numerology)
-    for curve in sweep(["ls", "perfect"], bank, [20], 200, grid, normalize="bank"):
+    bank, mode = (
+        flat([1, 1, 1e-3, 1]),
+        find_mode("convolutional", ResourceGrid(numerology=numerology)),
+    )
+    for curve in sweep(["ls", "perfect"], bank, [20], 200, mode, normalize="bank"):
         [point] = curve.points
         assert point.frames_lost == 50 and not point.rough
         np.testing.assert_array_equal(point.frame_lost, point.channels == 2)
         np.testing.assert_array_equal(point.burst_lost, point.frame_lost)
-        assert point.missed.sum() == (50 if curve.receiver.name == "ls" else 0)
+        assert point.missed.sum() == (50 if curve.link.receiver.name == "ls" else 0)
         assert 0.2 < point.angle_error.mean() < 0.5
+
+
+@pytest.mark.parametrize("mode", ["qpsk-14", "qam64-3"])
+def test_in_format_2_a_frame_needs_two_dead_channels_in_a_row_to_be_lost(mode):
+    bank = flat([1, 1, 1e-3, 1e-3])
+    for curve in sweep(["fast", "perfect"], bank, [25], 240, find_mode(mode), normalize="bank"):
+        [point] = curve.points
+        dead = point.channels >= 2
+        np.testing.assert_array_equal(point.burst_lost, dead)
+        np.testing.assert_array_equal(point.frame_lost[:-1], dead[:-1] & dead[1:])
+        assert point.angle_error.mean() < 0.5
+
+
+@pytest.mark.parametrize("delays", [(0, 10e-6), (20e-6, 20e-6)])
+def test_the_bound_times_its_window_by_the_strong_path(delays):
+    gain, delay = np.array([[[0.1, 1]]], np.complex64), np.array([delays], np.float32)
+    [curve] = sweep(["perfect"], ChannelBank(gain, delay, 0 * delay), [3], 40)
+    assert curve.points[0].frames_lost == 0
+
+
+def test_a_crossing_between_all_and_nothing_is_given_as_a_range(command, tmp_path):
+    flat([1]).save(tmp_path / "wire.npz")
+    line = "ber --profile robust --channels wire.npz --receiver ls --snr -9 20 --slots 30"
+    printed = command(*line.split(), "--mode", "qpsk-8", "convolutional").stdout
+    assert printed.count("-9 to 20 dB") == 4 and "ls, qpsk-8" in printed
 
 
 def test_the_loss_under_rayleigh_fading_is_the_outage_below_the_codes_threshold():
     """The code loses half its packets where a steady channel has an SNR of about -0.3 dB."""
     [steady] = sweep(["perfect"], flat([1]), [-1.5, -0.5, 0.5], 120)
-    threshold, _ = steady.snr_at(0.5)
+    threshold, *_ = steady.snr_at(0.5)
     assert -1.5 < threshold < 0
     bank = flat(stats.expon.ppf((np.arange(480) + 0.5) / 480) ** 0.5)
     perfect, fast, ls = sweep(["perfect", "fast", "ls"], bank, [6], 480, normalize="bank")
@@ -104,6 +134,10 @@ def test_the_command_marks_rough_points_and_names_the_scaling(command, tmp_path)
         ("run --snr 3 --ebno 5", "not allowed with"),
         ("ber --snr 3 --ebno 5", "not allowed with"),
         ("ber --profile robust --snr nan", "SNR must be within"),
+        ("run --mode fastest", "the mode must be one of qpsk-14, "),
+        ("run --mode qpsk-8 --qam 16", "has its own grid"),
+        ("run --mode qpsk-8 --profile paper", "no meaning with --profile paper"),
+        ("run --users 25", "from 1 to 24 in this mode"),
         ("ber --max-frames 10", "no meaning with --profile paper"),
     ],
 )

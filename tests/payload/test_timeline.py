@@ -167,3 +167,57 @@ def test_any_packets_give_each_sender_frames_in_order(events):
     for frames in receive(arrivals):
         assert set(np.diff([each.number for each in frames])) <= {1}
         assert (np.diff([each.time for each in frames]) > 0).all()
+
+
+def format_2(numbers, heard, stream=1, first_sample=0, facing=0, period=FRAME):
+    """A radio that turns by a degree a frame, of whose packets only some are heard."""
+    return [
+        Arrival(
+            0,
+            number,
+            first_sample + at * period,
+            turned(facing + number),
+            previous=turned(facing + number - 1) if at else None,
+            stream=stream,
+        )
+        for at, number in enumerate(numbers)
+        if number in heard
+    ]
+
+
+@given(st.sets(st.integers(0, 58)), st.sampled_from([FRAME, BURST]))
+def test_a_frame_is_lost_only_if_the_next_packet_is_lost_too(missed, period):
+    heard = set(range(64)) - missed
+    [frames] = receive(format_2(range(64), heard, period=period))
+    first = max(min(heard) - 1, 0)
+    assert [each.number for each in frames] == list(range(first, 64))
+    for each in frames:
+        assert each.lost == ({each.number, each.number + 1} <= missed)
+        assert each.recovered == (each.number in missed and not each.lost)
+        assert each.lost or heading(each) == each.number
+        assert each.time == pytest.approx(each.number / 60, abs=1e-6)
+
+
+def test_no_frame_waits_for_the_next_packet():
+    timeline, arrivals = Timeline(), format_2(range(6), {0, 1, 2, 4, 5})
+    given = [[each.number for each in timeline([x], x.sample + BURST)] for x in arrivals]
+    assert given == [[], [0, 1], [2], [3, 4], [5]]
+
+
+def test_a_frame_from_before_the_reception_is_left_out():
+    [frames] = receive(format_2(range(40, 50), range(41, 50), first_sample=500 - FRAME))
+    assert (frames[0].number, frames[0].time) == (41, 0)
+
+
+def test_stream_numbers_part_a_radio_that_takes_over_exactly_from_another():
+    first, second = receive(format_2(range(40), range(20)), format_2(range(40), range(21, 40), 2))
+    assert [each.number for each in first + second] == list(range(40))
+
+
+@pytest.mark.parametrize("jump", [-100 * FRAME, 30 * FRAME + 5000])
+def test_a_stream_number_keeps_one_body_through_dropped_samples_and_stalls(jump):
+    later = range(120 if jump < 0 else 20, 140)
+    sent = format_2(range(140), range(20)), format_2(range(140), later, first_sample=jump + 999)
+    [frames] = receive(*sent)
+    measured = [heading(each) for each in frames if not each.lost]
+    assert measured == [*range(20), *([119] if jump < 0 else []), *later]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xrpose import _kernels
-from xrpose.phy.convolutional import POLYNOMIALS, SlotCode
+from xrpose.phy.convolutional import POLYNOMIALS, ConvolutionalCoding
 
 CODE = _kernels.ConvolutionalCode(POLYNOMIALS)
 
@@ -33,8 +33,9 @@ def test_the_decoder_finds_the_likeliest_of_all_code_words(seed):
 
 @given(st.sampled_from([2784, 3016, 9048]), st.sampled_from([1e-12, 1, 1e12]))
 def test_a_slot_decodes_at_any_scale(slot_bits, scale):
-    code, sent = SlotCode(slot_bits), packets(2)
-    assert (code.decode(((code.encode(sent) - 0.5) * scale).astype(np.float32)) == sent).all()
+    code, sent = ConvolutionalCoding(slot_bits), packets(2)
+    bits, signals = code.encode(sent)
+    assert (code.decode(((bits - 0.5) * scale).astype(np.float32), signals) == sent).all()
 
 
 def test_it_has_the_textbook_bit_error_rate():

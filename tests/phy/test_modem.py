@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from xrpose import Demodulator, InputError, Modulator, Numerology, ResourceGrid, _kernels
+from xrpose import Demodulator, InputError, Modulator, Numerology, ResourceGrid, _kernels, find_mode
 from xrpose.phy.framing import append_crc
 from xrpose.phy.waveform import modulate
 
 GRID = ResourceGrid()
+FORMAT_1 = Modulator("convolutional")
 WIDE = Numerology(60e3, 256, 12, (10, 11), prefix=32, periods=6, time_slots=30)
 NARROW = Numerology(15e3, 64, 24, (3, 3), prefix=12, periods=12, time_slots=4)
 TAPS = np.array([[1, 0, 0.4j, 0, -0.2], [0.3, -0.8j, 0, 0.1, 0]])
@@ -39,7 +40,9 @@ def through_taps(bursts, numerology, noise_var, offset=0.0, taps=TAPS):
 )
 def test_packets_come_back_with_their_time_user_snr_and_offset(numerology):
     grid, sent = ResourceGrid(numerology=numerology), packets(6)
-    samples = through_taps(Modulator(grid)(sent), numerology, 0.05, offset=4e3)
+    samples = through_taps(
+        Modulator(find_mode("convolutional", grid))(sent), numerology, 0.05, offset=4e3
+    )
     found = Demodulator(grid, 2, "ls")(samples)
     assert [burst.user for burst in found] == list(range(6))
     np.testing.assert_array_equal([burst.packet for burst in found], sent)
@@ -66,7 +69,7 @@ def test_the_modulator_agrees_with_numpys_fft(numerology):
 @settings(max_examples=8)
 def test_neither_pieces_nor_threads_change_the_result(cuts, threads):
     taps = np.tile(TAPS, (8, 1))
-    samples = through_taps(Modulator(GRID)(packets(60)), GRID.numerology, 0.5, taps=taps)
+    samples = through_taps(FORMAT_1(packets(60)), GRID.numerology, 0.5, taps=taps)
     whole = Demodulator(GRID, 16, "ls", threads=1)(samples)
     demodulate = Demodulator(GRID, 16, "ls", threads=threads)
     pieces = [burst for piece in np.hsplit(samples, sorted(cuts)) for burst in demodulate(piece)]
@@ -77,7 +80,7 @@ def test_neither_pieces_nor_threads_change_the_result(cuts, threads):
 
 
 def test_more_preambles_than_time_slots_are_all_given():
-    stubs = Modulator(GRID)(packets(30))[:, :1200]
+    stubs = FORMAT_1(packets(30))[:, :1200]
     found = Demodulator(GRID, 1, "ls")([np.pad(stubs.ravel(), (0, 3000))])
     assert len(found) == 30 and {burst.header for burst in found} == {None}
 
@@ -86,9 +89,7 @@ def test_more_preambles_than_time_slots_are_all_given():
 def test_the_channel_estimate_and_the_sinr_match_the_taps(noise_var):
     used = GRID.numerology.used_subcarriers
     response = np.fft.fftshift(np.fft.fft(TAPS, 128), 1)[:, used]
-    found = Demodulator(GRID, 2)(
-        through_taps(Modulator(GRID)(packets(8)), GRID.numerology, noise_var)
-    )
+    found = Demodulator(GRID, 2)(through_taps(FORMAT_1(packets(8)), GRID.numerology, noise_var))
     sinr = 10 * np.log10(np.mean(abs(response) ** 2, axis=1).sum() / noise_var)
     assert np.mean([burst.sinr_db for burst in found]) == pytest.approx(sinr, abs=0.3)
     # Timing and carrier turn the phases, and each antenna has its own scale.
@@ -98,14 +99,14 @@ def test_the_channel_estimate_and_the_sinr_match_the_taps(noise_var):
 
 
 def test_the_sinr_sees_interference_that_the_preamble_missed():
-    samples = through_taps(Modulator(GRID)(packets(1)), GRID.numerology, 0.01)
+    samples = through_taps(FORMAT_1(packets(1)), GRID.numerology, 0.01)
     samples[:, 1500:] += np.random.default_rng(2).normal(size=(2, samples.shape[1] - 1500)) * 0.1
     [burst] = Demodulator(GRID, 2)(samples)
     assert burst.snr_db > 19 and burst.sinr_db == pytest.approx(9.7, abs=0.7)
 
 
 def test_a_damaged_burst_has_its_sinr_from_the_pilots():
-    samples = through_taps(Modulator(GRID)(packets(12)), GRID.numerology, 3.0)
+    samples = through_taps(FORMAT_1(packets(12)), GRID.numerology, 3.0)
     damaged = [burst.sinr_db for burst in Demodulator(GRID, 2)(samples) if burst.header is None]
     assert len(damaged) > 5 and np.mean(damaged) == pytest.approx(-1.9, abs=0.4)
 
@@ -124,10 +125,18 @@ def test_channels_are_split_as_numpy_splits_them(channels, count):
         (lambda: Numerology(subcarriers=100), "subcarriers must be one of"),
         (lambda: Numerology(symbols=20), "does not fit a time slot"),
         (
-            lambda: Modulator(ResourceGrid(numerology=Numerology(subcarriers=64, time_slots=4))),
+            lambda: Modulator(
+                find_mode(grid=ResourceGrid(numerology=Numerology(subcarriers=64, time_slots=4)))
+            ),
             "too few",
         ),
-        (lambda: Modulator(GRID)(np.zeros((1, 800))), r"must be \[n, 896\]"),
+        (lambda: FORMAT_1(np.zeros((1, 800))), r"must be \[n, 896\]"),
+        (lambda: FORMAT_1(-np.ones((1, 896))), "must each be 0 or 1"),
+        (lambda: Modulator()(packets(1)), "takes packets of air format 2"),
+        (lambda: Numerology(subcarriers=128.0), "must be integers"),
+        (lambda: Numerology(amplitude=1), "amplitude must be from"),
+        (lambda: find_mode("qam16-4", ResourceGrid("1P")), "has its own grid"),
+        (lambda: Demodulator(GRID, 2)([np.zeros(5), np.zeros(6)]), "a row for each antenna"),
         (lambda: Demodulator(GRID, 2)(np.zeros((3000, 2))), "a row for each antenna"),
         (lambda: Demodulator(ResourceGrid(numerology=WIDE), receiver="fast"), "no fast receiver"),
     ],

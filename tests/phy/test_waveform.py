@@ -47,7 +47,7 @@ def test_a_burst_fits_its_time_slot_and_full_scale():
 def test_cutting_the_stream_does_not_change_the_sync(bank, cuts):
     def bursts(pieces):
         sync = Synchronizer(16)
-        return np.concatenate([found.y for piece in pieces if (found := sync(piece))])
+        return np.concatenate([found.y for piece in pieces for found in sync(piece)])
 
     air = TimeDivision(Medium(bank[:4], "slot", dc=0.1), carrier_offset=5e3, clock_ppm=-20)
     whole = air(BURSTS[:3].ravel(), 10)
@@ -59,7 +59,7 @@ def test_cutting_the_stream_does_not_change_the_sync(bank, cuts):
 def test_sync_takes_every_impairment_at_any_level(antennas, offset, ppm, level):
     medium = Medium(ChannelBank.load(antennas=antennas), "slot", dc=1.0, int16=True)
     channel = TimeDivision(medium, carrier_offset=offset, clock_ppm=ppm, phase_noise=20)
-    found = Synchronizer(antennas)(through(channel, 15) * np.float32(level))
+    [found] = Synchronizer(antennas)(through(channel, 15) * np.float32(level))
     assert abs(found.start - DEFAULT_NUMEROLOGY.burst_length * np.arange(24) - LATENCY).max() < 8
     assert abs(found.carrier_offset - offset).max() < 900
     assert wrong(found) < (1e-2 if antennas == 1 else 2e-3)
@@ -67,13 +67,13 @@ def test_sync_takes_every_impairment_at_any_level(antennas, offset, ppm, level):
 
 def test_sync_measures_the_noise_and_costs_little_at_the_limit(bank):
     channel = TimeDivision(Medium(bank, "slot"), offset_spread=12e3)
-    found = Synchronizer(16)(through(channel, -10))
+    [found] = Synchronizer(16)(through(channel, -10))
     assert found.noise_var.mean() == pytest.approx(GRID.noise_var(-10), rel=0.06)
     assert len(found.y) == 24 and wrong(found) < 0.07  # Perfect CSI on a flat channel gives 0.049.
 
 
 def test_a_lone_clean_burst_is_given_out_at_once():
-    found = Synchronizer(1)([BURSTS[0]])
+    [found] = Synchronizer(1)([BURSTS[0]])
     assert abs(found.start[0]) <= 2 and wrong(found, [0]) == 0
 
 
@@ -86,7 +86,7 @@ def test_a_late_start_and_lost_samples_cost_only_the_bursts_that_they_hit(late, 
             2 * DEFAULT_NUMEROLOGY.burst_length + 600 + lost,
         ),
     )[late:]
-    found = Synchronizer(1)([x])
+    [found] = Synchronizer(1)([x])
     decided = Receiver("ls", GRID)(found.y, found.noise_var) > 0
     assert {1, 3, 4} <= {row for row in range(5) if (decided == BITS[row]).all(axis=1).any()}
 
@@ -97,7 +97,7 @@ def test_a_weak_user_is_found_between_strong_ones():
         * DEFAULT_NUMEROLOGY.amplitude
         / 8
     )
-    found = Synchronizer(1)((BURSTS * np.resize([30, 1], (24, 1))).ravel() + noise)
+    [found] = Synchronizer(1)((BURSTS * np.resize([30, 1], (24, 1))).ravel() + noise)
     assert len(found.y) == 24 and wrong(found) == 0
 
 
@@ -105,12 +105,12 @@ def test_a_burst_that_starts_in_a_deep_fade_is_found():
     fading = np.pad(BURSTS, ((0, 0), (200, 0))) * np.linspace(
         0.05, 1.8, DEFAULT_NUMEROLOGY.burst_length + 200
     )
-    assert len(Synchronizer(1)([fading.ravel()]).y) == 24
+    assert len(Synchronizer(1)([fading.ravel()])[0].y) == 24
 
 
 def test_a_null_in_the_preamble_does_not_mislead_the_tuning():
     through_null = (np.arange(DEFAULT_NUMEROLOGY.burst_length) - 280 + 350j) / 1400
-    found = Synchronizer(1)([np.pad(BURSTS * through_null, ((0, 0), (200, 0))).ravel()])
+    [found] = Synchronizer(1)([np.pad(BURSTS * through_null, ((0, 0), (200, 0))).ravel()])
     assert abs(found.carrier_offset).max() < 600 and wrong(found) < 0.01
 
 
@@ -122,4 +122,4 @@ def test_noise_tones_silence_and_nan_hold_next_to_no_bursts():
     for x in (noise, tone, narrow, np.zeros(10_000), np.full(10_000, np.nan), np.zeros(3000)):
         sync([x])
     assert sync.bursts <= 1
-    assert wrong(sync([BURSTS[0]]), [0]) == 0
+    assert wrong(sync([BURSTS[0]])[0], [0]) == 0

@@ -44,7 +44,7 @@ class Stream:
         self._index = first.number  # Of `latest`.
         self._imu: np.ndarray | None = None
         self._announced = False
-        self._received = first.number  # The number of the last frame that was received.
+        self._received: int | None = None  # The number of the last frame that was received.
         self._stream = first.stream
 
     def may_own(self, arrival: Arrival) -> bool:
@@ -83,10 +83,8 @@ class Stream:
             return True
         self.frames.set_radio_time(index, arrival.radio_time)
         # After a stall the index before is free, although the frame before has been given.
-        missed = (
-            index > self.frames.next_index and frames_between(self._received, arrival.number) != 1
-        )
-        if missed and arrival.previous is not None:
+        given = self._received is not None and frames_between(self._received, arrival.number) == 1
+        if arrival.previous is not None and index > self.frames.next_index and not given:
             self.frames.add(index - 1, arrival.previous, None, recovered=True)
         self._imu, self._received, self._stream = arrival.imu, arrival.number, arrival.stream
         self.frames.add(index, arrival.imu, arrival.snr)
