@@ -112,10 +112,13 @@ std::vector<Synchronizer::Burst> Synchronizer::push(const Antennas& streams, int
     for (; !waiting_.empty(); waiting_.pop_front()) {
       Candidate& next = waiting_.front();
       const int64_t available = end - next.preamble.end;
-      if (available < samples_for(formats_[0], signal_field_.symbol + 1)) return;
+      const int until_signal = samples_for(formats_[0], signal_field_.symbol + 1);
+      if (available < until_signal) return;
       if (!next.signal && !(next.signal = read_signal(next))) continue;
       const int index = format_of_[next.signal->code];
-      if (available < samples_for(formats_[index], formats_[index].symbols)) return;
+      const int needed = samples_for(formats_[index], formats_[index].symbols);
+      busy_from_ = next.preamble.end + until_signal, busy_until_ = next.preamble.end + needed;
+      if (available < needed) return;
       repetitions += next.metric <= kBeyondDoubt;
       bursts.push_back(demodulate(next, next_slot(index)));
     }
@@ -136,7 +139,10 @@ inline void Synchronizer::search(int64_t period, Antennas& x) {
   const auto repetition = detector_.next(x);
   if (!repetition) return;
   repetitions += repetition->metric > kBeyondDoubt;
-  const int64_t first = (period + 2 - kDelay - matcher_.lead()) * length;
+  const int64_t end = (period + 2 - kDelay) * length, first = end - matcher_.lead() * length;
+  // Within a burst, data and pilots pass for a weak preamble too often.
+  const bool within = period * length >= busy_from_ && end < busy_until_ + 2 * length;
+  if (within && repetition->metric < kClear) return;
   seek(first, x);
   auto preamble = matcher_.refine(x, *repetition);
   // A weak preamble's repetition may peak twice.

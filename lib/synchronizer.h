@@ -58,6 +58,8 @@ class Synchronizer {
   std::vector<std::vector<Sample>> kept_;
   Antennas fresh_;
   int64_t kept_start_, fresh_start_ = 0, end_ = 0, next_period_ = -1, last_preamble_end_;
+  // The rest of the last burst, from when its length was known.
+  int64_t busy_from_ = 0, busy_until_ = 0;
   std::deque<Candidate> waiting_;
 };
 
