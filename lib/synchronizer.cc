@@ -142,7 +142,7 @@ inline void Synchronizer::search(int64_t period, Antennas& x) {
   const int64_t end = (period + 2 - kDelay) * length, first = end - matcher_.lead() * length;
   // Within a burst, data and pilots pass for a weak preamble too often.
   const bool within = period * length >= busy_from_ && end < busy_until_ + 2 * length;
-  if (within && repetition->metric < kClear) return;
+  if (within && repetition->metric < kBeyondDoubt) return;
   seek(first, x);
   auto preamble = matcher_.refine(x, *repetition);
   // A weak preamble's repetition may peak twice.
