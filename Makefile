@@ -55,6 +55,9 @@ bench: setup setup-training .venv-release/ready
 	$(TRAINING)/python benchmarks/gestures.py
 	$(TRAINING)/python benchmarks/grasps.py
 	$(BIN)/python benchmarks/interfaces.py
+	$(TRAINING)/python benchmarks/ldpc.py
+	$(BIN)/python benchmarks/codec.py
+	$(BIN)/python benchmarks/sync.py
 	$(BIN)/python benchmarks/radio.py
 	ORT_DISABLE_TELEMETRY=1 $(BIN)/python benchmarks/against_release.py .venv-release/bin
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pmt
 from gnuradio import blocks, channels, digital, gr, xrpose
 
-from xrpose import Channel, ChannelBank, Receiver, ResourceGrid
+from xrpose import Channel, ChannelBank, Modulator, Packetizer, Receiver, ResourceGrid, unpack
 from xrpose.body.generated import generate
 from xrpose.formats.recordings import RecordingWriter
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
-from xrpose.payload import fixed_length
 from xrpose.payload.quantizer import Quantizer
 from xrpose.phy.waveform import modulate
 from xrpose.sensing.beams.classifier import GestureClassifier
@@ -41,6 +41,7 @@ class Case:
     rate: float = FRAMES
     python: Callable[[np.ndarray], object] | None = None
     peer: "tuple[str, Case] | None" = None
+    signals: Sequence[int] = ()  # A tag for each item of the first input.
 
 
 def output_of(chain: Sequence[Any], items: np.ndarray, kind: type = np.complex64) -> np.ndarray:
@@ -51,9 +52,11 @@ def output_of(chain: Sequence[Any], items: np.ndarray, kind: type = np.complex64
     return np.array(sink.data(), kind)
 
 
-def feed(items: np.ndarray, repeat: bool = True) -> Any:
+def feed(items: np.ndarray, repeat: bool = True, signals: Sequence[int] = ()) -> Any:
     source = getattr(blocks, f"vector_source_{_suffix(items.dtype)}")
-    return source(items.ravel(), repeat, items[0].size)
+    key = pmt.intern("signal")
+    tags = [gr.python_to_tag((at, key, pmt.from_long(each))) for at, each in enumerate(signals)]
+    return source(items.ravel(), repeat, items[0].size, tags)
 
 
 def _suffix(kind: Any) -> str:
@@ -77,8 +80,10 @@ def link_cases(folder: Path) -> dict[str, Case]:
     y, h = channel(grid.map(bits[:16]))
     fast, ls = (bind(Receiver(name, grid), noise_var=0.2) for name in ("fast", "ls"))
 
+    packetizer, numbers = Packetizer(), itertools.count()
+
     def encode(frames: np.ndarray) -> np.ndarray:
-        return fixed_length.encode(frames, np.zeros(len(frames), int), np.arange(len(frames)))[0]
+        return packetizer(frames, [0] * len(frames), [next(numbers) for _ in frames])
 
     def stock_transmitter() -> list[Any]:
         """With as many bytes in each packet as one of our slots carries."""
@@ -93,8 +98,9 @@ def link_cases(folder: Path) -> dict[str, Case]:
     def stock_receiver() -> Any:
         return digital.ofdm_rx(bps_payload=2)
 
-    coded = output_of([xrpose.fec_encoder(grid)], encode(frames), np.uint8).reshape(FRAMES, -1)
-    air, llr = on_the_air(modulate(grid.map(coded))), coded.astype(np.float32) * 8 - 4
+    modulator = Modulator()
+    coded, signals = modulator.coding.encode(encode(frames))
+    air, llr = on_the_air(modulator.bursts(coded, signals)), coded.astype(np.float32) * 8 - 4
     data = np.frombuffer(np.random.default_rng(0).bytes(FRAMES * grid.num_bits // 8), np.uint8)
     stock_air = on_the_air(output_of(stock_transmitter(), data).reshape(FRAMES, -1))
     # A receiver that finds nothing would be fast.
@@ -130,8 +136,8 @@ def link_cases(folder: Path) -> dict[str, Case]:
         "pose_receiver": Case(
             lambda: [xrpose.ray_traced_channel(grid), xrpose.pose_receiver(grid)], [grid.map(bits)]
         ),
-        "packet_encoder": Case(xrpose.packet_encoder, [frames], python=encode),
-        "fec_encoder": Case(bind(xrpose.fec_encoder, grid), [encode(frames)]),
+        "packet_encoder": Case(bind(xrpose.packet_encoder, 2), [frames], python=encode),
+        "fec_encoder": Case(bind(xrpose.fec_encoder, grid, 2), [encode(frames)]),
         "burst_modulator": Case(
             bind(xrpose.burst_modulator, 1, False), [grid.map(bits)], FRAMES, modulate
         ),
@@ -146,9 +152,9 @@ def link_cases(folder: Path) -> dict[str, Case]:
             peer=("dynamic_channel_model", Case(fading, [air], SAMPLES)),
         ),
         "burst_sync": Case(xrpose.burst_sync, [air], SAMPLES),
-        "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr]),
+        "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr], signals=signals.tolist()),
         "packet_decoder": Case(
-            xrpose.packet_decoder, [encode(np.tile(frames, (180, 1)))], python=fixed_length.decode
+            xrpose.packet_decoder, [encode(np.tile(frames, (180, 1)))], python=unpack
         ),
         "radio_receiver": Case(
             bind(xrpose.radio_receiver, grid), [air], SAMPLES, peer=("ofdm_rx", ofdm_rx)

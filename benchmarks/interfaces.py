@@ -59,7 +59,7 @@ def cpu_seconds(case: Case, seconds: float) -> float:
     graph, made = gr.top_block(), case.make()
     chain, count = made if isinstance(made, list) else [made], round(case.rate * seconds)
     for port, items in enumerate(case.inputs):
-        feeding = feed(items), blocks.head(items[0].nbytes, count)
+        feeding = feed(items, signals=case.signals), blocks.head(items[0].nbytes, count)
         for stock in feeding:
             enlarge_buffers(stock, [(items.dtype.type, items[0].size)])
         graph.connect(*feeding, (chain[0], port))

@@ -1,32 +1,31 @@
-"""The robust profile: what its codec loses, and whether a long simulated run loses any burst."""
+"""Long simulated runs: the bursts lost at a good SNR, and the damaged ones at the code's limit."""
 
 import numpy as np
 from gnuradio import blocks, gr, xrpose
 
 from gnuradio.xrpose.runtime import ports
 from timing import shared_file
-from xrpose import ResourceGrid
-from xrpose.imu import frame
+from xrpose import Demodulator, Modulator, Packetizer, ResourceGrid
+from xrpose.channel.noise import complex_noise, noise_var_at
 from xrpose.inputs.motion import load_motion
-from xrpose.payload import fixed_length
-from xrpose.payload.quantizer import Quantizer
-from xrpose.phy.framing import PAYLOAD_BITS
 
 GRID = ResourceGrid()
 BANK = shared_file("channels/munich-etoile-test.npz")
+LIMIT_DB = -1.9
 
 
-def coding() -> None:
-    frames = load_motion(shared_file("mocap/samples/13_29.bvh")).imus()
-    paper, numbers = Quantizer(8, GRID.num_bits), np.arange(len(frames))
-    robust = fixed_length.decode(fixed_length.encode(frames, 0 * numbers, numbers)[0])
-    for name, bits, received in (
-        ("robust", PAYLOAD_BITS, robust),
-        ("paper", paper.payload_bits, paper.decode(paper.encode(frames))),
-    ):
-        orientations, accelerations = frame.split(received - frames)
-        angle = np.degrees(np.linalg.norm(orientations, axis=(2, 3)).mean() / 2**0.5)
-        print(f"{name}: {bits} bits, {angle:.3f}° mean, {accelerations.std():.3f} m/s² RMS")
+def damage() -> None:
+    """A million bursts in white noise, where about half fail."""
+    frames = load_motion(shared_file("mocap/samples/13_29.bvh") or "demo").imus(0, 1000)
+    packets = Packetizer(stream=1)(frames, [0] * len(frames), range(len(frames)))
+    clean, known = Modulator()(packets).reshape(1, -1), set(map(np.ndarray.tobytes, packets))
+    scale = np.float32(GRID.numerology.amplitude * noise_var_at(LIMIT_DB) ** 0.5)
+    demodulator, rng, delivered, damaged = Demodulator(), np.random.default_rng(0), 0, 0
+    for _ in range(1000):
+        for burst in demodulator(clean + scale * complex_noise(rng, clean.shape)):
+            delivered += burst.header is not None
+            damaged += burst.header is not None and burst.packet.tobytes() not in known
+    print(f"1,000,000 bursts at {LIMIT_DB} dB: {delivered:,} delivered, {damaged} of them damaged")
 
 
 def endurance() -> None:
@@ -37,9 +36,10 @@ def endurance() -> None:
     graph.connect((channel, 1), (rx, 1))
     graph.run()
     sent = 24 * source.frames
-    print(f"{sent} bursts back to back, 2 antennas, 25 dB: {sent - rx.frames.delivered} lost")
+    lost = f"{sent - rx.frames.delivered} bursts and {rx.frames.concealed} frames lost"
+    print(f"{sent:,} bursts back to back, 2 antennas, 25 dB: {lost}")
 
 
 if __name__ == "__main__":
-    coding()
     endurance()
+    damage()

@@ -24,7 +24,7 @@ from xrpose.phy.numerology import Numerology
 from xrpose.phy.receiver import Receiver
 
 _BURSTS_A_STEP = 8
-_MARGIN = 256  # Samples by which the latest path may make a burst overrun its time slot.
+MARGIN = 256  # Samples by which the latest path may make a burst overrun its time slot.
 # The ideal FFT window ends this early, so that the first path's leading edge stays out of it.
 _EARLY = 2
 
@@ -83,7 +83,7 @@ def _transmit(
     for rows, samples in receive_in_steps(medium, len(senders), snr_db):
         for receiver, demodulator, found in zip(receivers, demodulators, heard, strict=True):
             if demodulator:
-                fresh = samples[:, _MARGIN if rows.start else 0 :]
+                fresh = samples[:, MARGIN if rows.start else 0 :]
                 found += [_Heard(burst.sample, burst.packet) for burst in demodulator(fresh)]
             else:
                 y, h = ideal_slots(samples, senders[rows], numerology)
@@ -115,11 +115,11 @@ def receive_in_steps(
     medium: Medium, bursts: int, snr_db: float
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """A few bursts at a time: which they are, and their samples, which overlap the next step's."""
-    samples = medium.receive(_MARGIN, snr_db)
+    samples = medium.receive(MARGIN, snr_db)
     for first in range(0, bursts, _BURSTS_A_STEP):
         count = min(_BURSTS_A_STEP, bursts - first)
         fresh = medium.receive(count * medium.numerology.burst_length, snr_db)
-        samples = np.hstack([samples[:, -_MARGIN:], fresh])
+        samples = np.hstack([samples[:, -MARGIN:], fresh])
         yield slice(first, first + count), samples
 
 
