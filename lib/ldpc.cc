@@ -19,8 +19,11 @@ constexpr float kSoftUnit = 42;
 constexpr Soft kLargestMessage = 800, kFiller = 8000;
 // The core alone has light code words, so its checks end the decoding only once every bit is sure.
 constexpr Soft kSure = 3 * kSoftUnit;
-constexpr int kMostIterations = 50, kPatience = 4;
-constexpr float kLeastProgress = 1.01f;
+constexpr int kMostIterations = 50;
+// Iterations without progress before giving up. Hopeless words only ever run rescaled.
+constexpr int kPatience = 10, kRescaledPatience = 3;
+// In the mean magnitude of the posterior LLRs.
+constexpr float kLeastProgress = 0.05f * kSoftUnit;
 
 template <class T, class Use>
 T* scratch_of(size_t count) {
@@ -145,16 +148,11 @@ LdpcCode::LdpcCode(int k, int n, int bits_per_symbol, int lifting, int systemati
   require(rows_.size() >= kCoreRows && first_parity_shift_ < lifting);
   for (int row = 0; row < kCoreRows; row++) require(rows_[row].size() > 1);
 
-  // A row with both punctured columns says nothing until other rows have told of one of them.
-  const auto rank = [&](int row) {
-    const auto punctured = [](Edge edge) { return edge.column < kPuncturedColumns; };
-    return std::pair(std::count_if(rows_[row].begin(), rows_[row].end(), punctured),
-                     rows_[row].size());
-  };
+  // Short rows first: they tell most about the punctured columns, which saves an iteration.
   schedule_.resize(rows_.size());
   std::iota(schedule_.begin(), schedule_.end(), 0);
   std::stable_sort(schedule_.begin(), schedule_.end(),
-                   [&](int a, int b) { return rank(a) < rank(b); });
+                   [&](int a, int b) { return rows_[a].size() < rows_[b].size(); });
 }
 
 template <class Visit>
@@ -239,7 +237,7 @@ class LdpcCode::Decoder {
   }
 
   // Whether it finds a code word. It gives up once the bits' total confidence stops growing.
-  bool run(const float* llr, float scale) {
+  bool run(const float* llr, float scale, int patience) {
     load(llr, scale);
     int best = 0;
     for (int iteration = 0, stalled = 0; iteration < kMostIterations; iteration++) {
@@ -250,9 +248,9 @@ class LdpcCode::Decoder {
       }
       const auto [least, total] = confidence();
       if (least >= kSure && core_is_satisfied()) return true;
-      if (total > best * kLeastProgress) {
+      if (total > best + kLeastProgress * code_.k_) {
         best = total, stalled = 0;
-      } else if (++stalled == kPatience) {
+      } else if (++stalled == patience) {
         break;
       }
     }
@@ -283,8 +281,8 @@ class LdpcCode::Decoder {
     std::fill_n(mother_, (systematic + rows) * z_, 0);
     std::fill(mother_ + code_.k_, mother_ + systematic * z_, kFiller);
     code_.for_each_run([&](int from, int to, int count) {
-      for (int i = 0; i < count; i++)
-        mother_[to + i] = limited(mother_[to + i] + selected[from + i]);
+      std::transform(selected + from, selected + from + count, mother_ + to, mother_ + to,
+                     [](Soft a, Soft b) { return limited(a + b); });
     });
     for (int column = 0; column < systematic + rows; column++) {
       const bool core = column < code_.core_columns_;
@@ -359,7 +357,7 @@ class LdpcCode::Decoder {
     Soft least[kLanes];
     int totals[kLanes] = {};
     std::fill_n(least, kLanes, kLargestMessage);
-    for (int column = 0; column < code_.k_ / z_; column++) {
+    for (int column = 0; column * z_ < code_.k_; column++) {
       for (int start = 0; start < width_; start += kLanes) {
         const Soft* posterior = posteriors_ + column * stride_ + start;
         for (int lane = 0; lane < kLanes; lane++) {
@@ -402,9 +400,10 @@ VECTORISED void LdpcCode::decode(const float* llr, uint8_t* bits) const {
   Decoder decoder(*this);
   const float rate = float(k_) / n_;
   const bool plausible = information(llr, n_, 1) > rate;
-  if (!plausible || !decoder.run(llr, 1)) {
+  if (!plausible || !decoder.run(llr, 1, kPatience)) {
     const float scale = threshold_scale(llr, n_, rate);
-    if (!plausible || std::max(scale, 1 / scale) > kSameScale) decoder.run(llr, scale);
+    if (!plausible || std::max(scale, 1 / scale) > kSameScale)
+      decoder.run(llr, scale, kRescaledPatience);
   }
   decoder.decide(bits);
 }
