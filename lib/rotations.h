@@ -8,6 +8,7 @@
 namespace xrpose {
 
 using Quaternion = std::array<double, 4>;
+using Vector = std::array<double, 3>;
 
 // Of unit length, with its largest part positive. That part's index goes to `largest`.
 inline Quaternion to_quaternion(const float* m, int& largest) {
@@ -35,6 +36,33 @@ inline void to_matrix(const Quaternion& q, float* m) {
 inline double determinant(const float* m) {
   return m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) +
          m[2] * (m[3] * m[7] - m[4] * m[6]);
+}
+
+inline Quaternion inverse(const Quaternion& q) { return {-q[0], -q[1], -q[2], q[3]}; }
+
+inline Quaternion product(const Quaternion& a, const Quaternion& b) {
+  return {a[3] * b[0] + a[0] * b[3] + a[1] * b[2] - a[2] * b[1],
+          a[3] * b[1] + a[1] * b[3] + a[2] * b[0] - a[0] * b[2],
+          a[3] * b[2] + a[2] * b[3] + a[0] * b[1] - a[1] * b[0],
+          a[3] * b[3] - a[0] * b[0] - a[1] * b[1] - a[2] * b[2]};
+}
+
+inline Vector rotated(const Quaternion& q, const Vector& v) {
+  const auto [x, y, z, w] = q;
+  const Vector t{2 * (y * v[2] - z * v[1]), 2 * (z * v[0] - x * v[2]), 2 * (x * v[1] - y * v[0])};
+  return {v[0] + w * t[0] + y * t[2] - z * t[1], v[1] + w * t[1] + z * t[0] - x * t[2],
+          v[2] + w * t[2] + x * t[1] - y * t[0]};
+}
+
+// Modified Rodrigues parameters: the axis times tan(angle / 4), at most 1 long.
+inline Vector to_rodrigues(const Quaternion& q) {
+  const double scale = 1 / (q[3] + std::copysign(1.0, q[3]));
+  return {q[0] * scale, q[1] * scale, q[2] * scale};
+}
+
+inline Quaternion from_rodrigues(const Vector& p) {
+  const double scale = 2 / (1 + p[0] * p[0] + p[1] * p[1] + p[2] * p[2]);
+  return {p[0] * scale, p[1] * scale, p[2] * scale, scale - 1};
 }
 
 }  // namespace xrpose
