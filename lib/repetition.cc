@@ -5,9 +5,9 @@
 namespace xrpose {
 namespace {
 
-// Noise passes them about once in 300 periods. A long preamble at the code's limit on 16 antennas
-// scores about 16. A short one's variance is less certain.
-constexpr double kLongThreshold = 4.5, kShortThreshold = 6.5;
+// Noise passes them about once in 70 periods. A long preamble at the code's limit on 16 antennas
+// scores about 12. A short one's variance is less certain.
+constexpr double kLongThreshold = 3.2, kShortThreshold = 4.8;
 // The correlations after a preamble's last that its metric waits for. The first may straddle its
 // end, and is not used.
 constexpr int kAhead = 3;

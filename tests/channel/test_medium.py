@@ -3,7 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xrpose import Channel, ChannelBank, Demodulator, InputError, Medium, Modulator, ResourceGrid
+from xrpose import (
+    Channel,
+    ChannelBank,
+    Demodulator,
+    InputError,
+    Medium,
+    Modulator,
+    ResourceGrid,
+    find_mode,
+)
 from xrpose.channel.frequency_domain import frequency_response
 from xrpose.channel.multipath import LATENCY, Paths
 from xrpose.channel.noise import noise_var_at
@@ -165,10 +174,11 @@ def test_a_user_keeps_an_evolving_channel_until_the_hold_is_over():
 @pytest.mark.parametrize("numerology", [GRID.numerology, WIDE])
 def test_two_radios_are_decoded_at_their_own_times_offsets_and_levels(numerology):
     grid, length = ResourceGrid(numerology=numerology), numerology.burst_length
-    packets = Packetizer(stream=1)(np.array([AT_REST, AT_REST]), [0, 1], [7, 7])
+    mode = find_mode(grid=grid)
+    packets = Packetizer(mode.air_format, 1)(np.array([AT_REST, AT_REST]), [0, 1], [7, 7])
     medium = Medium(ChannelBank.load(antennas=4), "slot", numerology=numerology)
     radios = [(5, 0, 500.5, 8e3, 20), (9, -6, 900 + length, -5e3, -20)]
-    for radio, burst in zip(radios, Modulator()(packets), strict=True):
+    for radio, burst in zip(radios, Modulator(mode)(packets), strict=True):
         medium.add(*radio).send(burst)
     found = Demodulator(grid, 4, "ls")(medium.receive(3 * length, 15))
     np.testing.assert_array_equal([burst.packet for burst in found], packets)

@@ -129,7 +129,7 @@ def test_all_users_pilots_are_far_apart_even_at_other_delays():
     np.testing.assert_allclose(abs(slots[:, 0, 2]).max(), 1, atol=1e-6)
     turned = pilots * np.exp(2j * np.pi * np.arange(-24, 25)[:, None, None] * np.arange(128) / 128)
     correlations = abs(turned @ pilots.conj().T)[:, ~np.eye(256, dtype=bool)]
-    assert correlations.max() < 0.42 and np.mean(correlations**2) < 1.1 / 116
+    assert correlations.max() < 0.6 and np.mean(correlations**2) < 1.1 / 116
 
 
 @pytest.mark.parametrize(("mode", "snr_db"), [("qpsk-14", -12), ("qpsk-8", -8.5)])

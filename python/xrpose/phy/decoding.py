@@ -18,6 +18,7 @@ from xrpose.phy.sync import Bursts
 
 # So many bursts of format 1 are tried on every grid. Test patterns would be tried for ever.
 _MOST_TRIALS = 100
+_LAST_BITS = 400
 
 
 @dataclass
@@ -75,8 +76,8 @@ class ReceivedBurst:
 class BurstDecoder:
     """Detects with `receiver`, or on other grids with the one of the same name, and decodes.
 
-    Format 1 does not state its grid. The receiver's is taken, unless the first packet to pass its
-    CRC needs another.
+    Format 1 does not state its grid. The receiver's is taken, unless the first whole packet
+    shows another.
 
     Attributes:
         unserved: how many bursts of each mode, by name, it has dropped for want of a receiver.
@@ -107,7 +108,7 @@ class BurstDecoder:
             one = Bursts(None, *(column[row : row + 1] for column in found[1:]))
             for grid in dict.fromkeys([self._format_1.grid, *FORMAT_1_GRIDS]):
                 mode = find_mode(CONVOLUTIONAL, grid)
-                if any(burst.header for burst in self._decode(mode, one)):
+                if any(map(_fits_its_grid, self._decode(mode, one))):
                     self._format_1, self._trials_left = mode, 0
                     return
             self._trials_left -= 1
@@ -129,3 +130,11 @@ class BurstDecoder:
             except InputError:  # A network is for one grid.
                 self._receivers[grid] = None
         return self._receivers[grid]
+
+
+def _fits_its_grid(burst: ReceivedBurst) -> bool:
+    """A CRC may pass with the wrong pilot pattern too, since that moves only the last bits."""
+    if burst.header is None:
+        return False
+    [bits], _ = coding_of(burst.mode).encode(burst.packet[None])
+    return bool(np.mean((burst.llr[-_LAST_BITS:] > 0) != bits[-_LAST_BITS:]) < 0.35)

@@ -147,6 +147,8 @@ class Reception(ReportingFlowgraph):
         if self.capture.frames_lost:
             notes.append("A transmitter that has stopped looks the same as one out of reach.")
         for mode, count in self.receiver.demodulator.decoder.unserved.copy().items():
+            if count < self.receiver.demodulator.synchronizer.bursts / 100:  # Misread ones.
+                continue
             notes.append(
                 f"{count} bursts in the mode {mode} were dropped: the receiver does not fit it."
             )
