@@ -5,9 +5,9 @@
 namespace xrpose {
 namespace {
 
-// Noise passes them about once in 70 periods. A long preamble at the code's limit on 16 antennas
+// Noise passes them about once in 100 periods. A long preamble at the code's limit on 16 antennas
 // scores about 12. A short one's variance is less certain.
-constexpr double kLongThreshold = 3.2, kShortThreshold = 4.8;
+constexpr double kLongThreshold = 3.6, kShortThreshold = 5.2;
 // The correlations after a preamble's last that its metric waits for. The first may straddle its
 // end, and is not used.
 constexpr int kAhead = 3;
