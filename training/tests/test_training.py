@@ -13,17 +13,22 @@ from xrpose import Channel, InputError, Receiver, ResourceGrid
 from xrpose.body import skeleton
 from xrpose.body.generated import generate
 from xrpose.body.track import Track
+from xrpose.channel.noise import complex_noise
 from xrpose.imu import frame
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
 from xrpose.outputs.bvh import write_bvh
+from xrpose.phy.modes import MODES
+from xrpose.phy.qam import Qam
 from xrpose_train import loop
 from xrpose_train.export import example_slots
 from xrpose_train.poses import scores
 from xrpose_train.poses.data import load_clips, mirrored, motion_files
 from xrpose_train.poses.geometric import Geometric
 from xrpose_train.receivers import recipes
+from xrpose_train.receivers.fast import CarrierError, Demapper
 from xrpose_train.receivers.resnet import ResNet
+from xrpose_train.receivers.scores import information_gaps
 from xrpose_train.soap import Soap
 
 
@@ -98,6 +103,47 @@ def test_a_trained_fast_receiver_decodes_16_qam(train, bank, capsys):
     assert Receiver("m.onnx", grid).model.metadata["command"] == f"xrpose-train {line} 5"
     assert train(f"{line} 6") == 1
     assert "is from a run with steps 5, not 6" in capsys.readouterr().err
+
+
+def test_a_mode_sets_the_grid_of_the_model(train):
+    assert train("receiver --channels bank.npz --mode qpsk-8 --steps 1 --batch 2 --out m.onnx") == 0
+    assert Receiver("m.onnx", MODES["qpsk-8"].grid).model
+
+
+@pytest.mark.parametrize("qam", [16, 64])
+def test_the_networks_demapper_gives_the_exact_llrs_and_moments(qam):
+    torch.manual_seed(0)
+    constellation, matched, energy = Qam(qam), 5 * torch.randn(3, 2, 50), 9 * torch.rand(3, 1, 50)
+    demapper = Demapper(constellation)
+    exact = constellation.llr(matched.mT, energy[:, 0])
+    torch.testing.assert_close(demapper.llr(matched, energy).flatten(2), exact)
+    levels = torch.tensor(constellation.levels)
+    odds = (2 * levels * matched[..., None] - levels**2 * energy[..., None]).softmax(3)
+    mean, power = demapper.moments(matched, energy)
+    torch.testing.assert_close(mean[:, :, 0], odds @ levels)
+    torch.testing.assert_close(power[:, 0, 0], (odds @ levels**2).sum(1))
+
+
+@pytest.mark.parametrize("rate", [-0.15, 0.0, 0.1])
+def test_the_fourth_power_finds_a_carrier_error_before_any_training(rate):
+    grid, snr = MODES["qpsk-8"].grid, 10.0
+    torch.manual_seed(0)
+    x = grid.map(torch.randint(2, (4, grid.num_bits), dtype=torch.uint8))
+    phases = rate * (torch.arange(8) - 2)
+    y = x * torch.exp(1j * phases)[:, None] + torch.randn_like(x) / snr**0.5
+    matched = torch.view_as_real(y * snr).flatten(1, 2).mT
+    found = CarrierError(grid)(matched, torch.full_like(matched[:, :1], snr))
+    torch.testing.assert_close(found, phases.expand(4, 8), atol=0.05, rtol=0)
+
+
+def test_the_information_gap_of_a_receiver_that_doubles_the_noise_is_3_db(bank):
+    perfect = Receiver("perfect", MODES["qam16-4"].grid)
+
+    def noisier(y, noise_var, h):
+        noise = complex_noise(np.random.default_rng(1), y.shape) * noise_var**0.5
+        return perfect(y + noise, 2 * noise_var, h)
+
+    assert information_gaps([perfect, noisier], bank, 8.0) == pytest.approx([0, 3.01], abs=0.05)
 
 
 @pytest.mark.parametrize("options", ["--recipe paper --qam 16", "--antennas 4 --dilation 4"])
@@ -184,6 +230,7 @@ def test_mirroring_reflects_the_joints():
         ("receiver --channels none.npz", "none.npz: No such file"),
         ("receiver --channels bank.npz --start bank.npz", "not a checkpoint"),
         ("receiver --channels bank.npz --device abacus", "no device abacus"),
+        ("receiver --channels bank.npz --mode qpsk-8 --qam 4", "drop --pilots and --qam"),
         ("pose empty", "holds no motion file"),
         ("trace --scene mine.xml", "needs --station"),
         ("trace --scene mine.xml --station 0 0 9", "mine.xml: No such file"),

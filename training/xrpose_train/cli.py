@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xrpose.command import Parser, add_cluster, add_emg, add_grid, add_seed, execute, whole_number
+from xrpose.phy.modes import MODES
 from xrpose_train.sites import PAPER_SITES, SITES
 
 COUNT = whole_number(1, 10**9)
@@ -75,6 +76,10 @@ def _receiver(parser: argparse.ArgumentParser) -> None:
         "--channels", type=Path, required=True, metavar="FILE", help="the bank to train on"
     )
     add_grid(parser)
+    parser.set_defaults(pilots=None, qam=None)  # To tell whether they were given beside --mode.
+    parser.add_argument(
+        "--mode", choices=MODES, help="a mode of the coded link, in place of --pilots and --qam"
+    )
     parser.add_argument(
         "--recipe",
         choices=("short", "polish", "paper"),

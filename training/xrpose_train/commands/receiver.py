@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from xrpose import ChannelBank, InputError, ResourceGrid
+from xrpose.phy.modes import MODES
 from xrpose_train.commands.provenance import provenance
 from xrpose_train.commands.runs import training_run
 from xrpose_train.export import export_receiver
@@ -21,7 +22,7 @@ def main(options: Namespace) -> None:
     if (options.network, options.recipe) not in RECIPES:
         raise InputError(f"the {options.recipe} recipe is for the resnet alone")
     train, steps, batch = RECIPES[options.network, options.recipe]
-    grid = ResourceGrid(options.pilots, options.qam)
+    grid = _grid(options)
     bank = ChannelBank.load(options.channels, options.antennas)
     steps, batch = options.steps or steps, options.batch or batch
     source = f"{options.channels.name}, {len(bank)} channels"
@@ -32,9 +33,16 @@ def main(options: Namespace) -> None:
         options.out,
         grid,
         antennas=None if options.network == "fast" else bank.antennas,
-        half=options.network == "resnet",
+        half=True,
         recipe=options.recipe,
         batch=batch,
         **provenance(options, source, steps),
     )
     print(f"wrote {options.out}; its output agrees with PyTorch's")
+
+
+def _grid(options: Namespace) -> ResourceGrid:
+    given = {name: value for name in ("pilots", "qam") if (value := getattr(options, name))}
+    if options.mode and given:
+        raise InputError("--mode sets the pilots and the constellation; drop --pilots and --qam")
+    return MODES[options.mode].grid if options.mode else ResourceGrid(**given)

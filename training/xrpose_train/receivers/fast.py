@@ -4,6 +4,7 @@
 2. A beam's channel is a few delay basis vectors times a polynomial in time.
 3. Each stage fits those coefficients to the symbols known so far, shrinks each by its estimated
    share of signal, combines the beams, and hands soft symbols to the next stage.
+4. One pilot symbol says nothing of the carrier's error, so with 1P the data's fourth power does.
 
 ONNX has no complex type, so an axis of two holds real and imaginary parts, and the sums that make
 up a complex product are folded into the matrix product that follows it.
@@ -16,16 +17,17 @@ from torch.nn.utils import parametrize
 
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.numerology import MAX_ANTENNAS, Numerology
+from xrpose.phy.qam import Qam
 
 BEAMS = 5
 DELAYS = 26
 DELAY_RANGE = (-0.4e-6, 5.8e-6)
-TERMS = 3  # A constant, a slope and a curvature in time.
-TERM_POWERS = (1.0, 0.03, 0.0005)  # Theirs at the paper's speeds.
-# How far from a pilot each stage trusts the soft symbols. Trusting all of 1P at once slips phase.
-REACH = {"2P": (0, 14, 14), "1P": (0, 1, 3, 6, 14, 14)}
+TERM_POWERS = (1.0, 0.03, 0.0005)  # A constant, a slope and a curvature, at the paper's speeds.
+LONGEST_STRAIGHT_SLOT = 8  # In symbols. Up to here the curvature is below the model's error.
+HIDDEN = 48
 # The model fits a channel to about -40 dB, so less noise than that is no help.
 MODEL_ERROR = 1e-4
+LARGEST_LLR = 80.0  # float32 holds a likelihood ratio of little more.
 
 # CONJUGATE_PRODUCT[part of a conj(b), part of a, part of b]
 CONJUGATE_PRODUCT = torch.tensor([[[1.0, 0], [0, 1]], [[0, -1], [1, 0]]])
@@ -43,8 +45,19 @@ def delay_basis(numerology: Numerology) -> np.ndarray:
 
 
 def time_basis(symbols: int) -> np.ndarray:
-    """Orthonormal polynomials [symbols, TERMS] over the slot."""
-    return np.linalg.qr(np.vander(np.linspace(-1, 1, symbols), TERMS, increasing=True))[0]
+    """Orthonormal polynomials [symbols, terms] over the slot."""
+    terms = 2 if symbols <= LONGEST_STRAIGHT_SLOT else 3
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, symbols), terms, increasing=True))[0]
+
+
+def reaches(grid: ResourceGrid) -> tuple[int, ...]:
+    """How many symbols from a pilot each stage trusts the soft symbols."""
+    whole = grid.numerology.symbols
+    if whole <= LONGEST_STRAIGHT_SLOT:
+        return (0, whole, whole) if grid.qam == 64 else (0, whole)
+    # Trusting all of a long 1P slot at once slips phase.
+    growing = (0, 1, 3, 6) if grid.pilots == "1P" else (0,)
+    return growing + (whole,) * (2 if grid.qam == 4 else 3)
 
 
 class Beams(nn.Module):
@@ -65,7 +78,7 @@ class Beams(nn.Module):
         self.register_buffer("columns", torch.arange(2 * BEAMS), persistent=False)
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
-        """y [n, antennas, 14, 128, 2] to [n, beams, 2, 1, 14 * 128]: BEAMS, or one an antenna."""
+        """y [n, antennas, ..., 2] to [n, beams, 2, 1, elements]: BEAMS, or one an antenna."""
         size, elements = 2 * y.shape[1], y.shape[2] * y.shape[3]
         parts = y.flatten(2, 3).transpose(2, 3).flatten(1, 2)
         identity, turn = self.identity[:size, :size], self.quarter_turn[:size, :size]
@@ -104,53 +117,149 @@ class Rotated(nn.Module):
 
 
 class AsConjugateProduct(nn.Module):
-    """Widens a fit over time [TERMS, 14], so that it also sums the four parts of z conj(x)."""
+    """Widens a fit [terms, symbols] over time, so that it also sums the four parts of z conj(x)."""
 
     def forward(self, fit: Tensor) -> Tensor:
-        return torch.einsum("ct,pab->cpabt", fit, CONJUGATE_PRODUCT.to(fit.device)).reshape(
-            2 * TERMS, -1
-        )
+        widened = torch.einsum("ct,pab->cpabt", fit, CONJUGATE_PRODUCT.to(fit.device))
+        return widened.reshape(2 * len(fit), -1)
 
 
 class Stage(nn.Module):
-    """One refit of the coefficients [n * beams, TERMS, 2, DELAYS] to soft symbols."""
+    """One refit of the coefficients [n, beams, terms, 2, DELAYS] to soft symbols."""
 
     def __init__(self, trusted: np.ndarray) -> None:
         super().__init__()
         seen = time_basis(len(trusted)).T * trusted
-        fit = np.linalg.solve(seen @ seen.T + np.diag(2e-4 / np.array(TERM_POWERS)), seen)
+        terms = len(seen)
+        fit = np.linalg.solve(seen @ seen.T + np.diag(2e-4 / np.array(TERM_POWERS[:terms])), seen)
         self.fit = nn.Parameter(torch.tensor(fit, dtype=torch.float32))
         parametrize.register_parametrization(self, "fit", AsConjugateProduct(), unsafe=True)
         # At first a coefficient passes by half where its power is twice that of its noise.
         threshold = np.log(2 * (fit**2).sum(1) + 1e-3).repeat(DELAYS)
-        self.own_power = nn.Parameter(torch.full((TERMS * DELAYS,), 1.5))
-        gather, decide = nn.Linear(TERMS * DELAYS, 48), nn.Linear(48, TERMS * DELAYS)
-        self.context = nn.Sequential(gather, nn.ReLU(), decide)
+        self.own_power = nn.Parameter(torch.full((terms * DELAYS,), 1.5))
+        self.own_beam = nn.Linear(terms * DELAYS, HIDDEN)
+        self.all_beams = nn.Linear(terms * DELAYS, HIDDEN, bias=False)
+        self.context = nn.Linear(HIDDEN, terms * DELAYS)
         with torch.no_grad():
-            gather.weight.mul_(0.3)
-            decide.weight.zero_()
-            decide.bias.copy_(torch.tensor(-1.5 * threshold))
-        self.momentum = nn.Parameter(torch.zeros(TERMS, 1, 1))
+            self.own_beam.weight.mul_(0.3)
+            self.all_beams.weight.mul_(0.3)
+            self.context.weight.zero_()
+            self.context.bias.copy_(torch.tensor(-1.5 * threshold))
+        self.momentum = nn.Parameter(torch.zeros(terms, 1, 1))
         self.confidence = nn.Parameter(torch.full((len(trusted), 1), 1.0))
 
     def forward(self, products: Tensor, basis: Tensor, earlier: Tensor | None) -> Tensor:
+        """`products` [n, beams, 4 symbols, subcarriers] holds the four parts of z conj(x)."""
+        count, terms = products.shape[0], len(self.momentum)
         over_time = (self.fit @ products).reshape(-1, len(basis))
-        raw = (over_time @ basis).reshape(-1, TERMS, 2, DELAYS)
+        raw = (over_time @ basis).reshape(count, -1, terms, 2, DELAYS)
         if earlier is not None:
             raw = raw + self.momentum * earlier
-        power = ((raw * raw).sum(2).flatten(1) + 0.1).log()
-        share = torch.sigmoid(self.own_power * power + self.context(power))
-        return raw * share.reshape(-1, TERMS, 1, DELAYS)
+        power = (raw * raw).sum(3).flatten(2) + 0.1
+        level, total = power.log(), power.sum(1, keepdim=True).log()
+        hidden = (self.own_beam(level) + self.all_beams(total)).relu()
+        share = torch.sigmoid(self.own_power * level + self.context(hidden))
+        return raw * share.reshape(count, -1, terms, 1, DELAYS)
+
+
+class CarrierError(nn.Module):
+    """Estimates how fast the slot turns from its pilot, as Viterbi and Viterbi (1983) do.
+
+    Square QAM looks the same after a quarter turn, so the fourth power of a symbol shows its phase
+    whatever the data. A small network weights each by its size and SNR. The weighted sums are the
+    log-likelihoods of a grid of rates, of which the posterior mean is taken.
+    """
+
+    rates: Tensor
+    turns: Tensor
+    times: Tensor
+
+    def __init__(self, grid: ResourceGrid) -> None:
+        super().__init__()
+        self.half_weight_snr = grid.qam / 2
+        times = torch.arange(grid.numerology.symbols).float() - grid.pilot_symbols[0]
+        rates = torch.linspace(-0.3, 0.3, 61)  # Radians a symbol; 350 Hz is 0.09.
+        angles = 4 * times[:, None] * rates
+        self.register_buffer("rates", rates[:, None])
+        self.register_buffer("turns", -torch.cat([angles.cos(), angles.sin()]))
+        self.register_buffer("times", times[:, None])
+        self.log_prior = nn.Parameter(-0.5 * (rates / 0.08) ** 2)
+        self.symbol_weight = nn.Parameter((times != 0).float()[:, None])
+        self.gather = nn.Parameter(torch.randn(8, 2) * 2)
+        self.offset = nn.Parameter(torch.randn(8, 1) * 0.5)
+        self.decide = nn.Parameter(torch.zeros(1, 8))
+
+    def forward(self, matched: Tensor, energy: Tensor) -> Tensor:
+        """matched [n, 2, elements] and energy [n, 1, elements] to phases [n, symbols]."""
+        re, im = (matched / (energy * (energy + 1) + 1e-6).sqrt()).split(1, 1)
+        re, im, power = re * re - im * im, 2 * re * im, re * re + im * im
+        fourth = torch.cat([re * re - im * im, 2 * re * im], 1)
+        limiter, quality = 1 / (1 + power * power), energy / (energy + self.half_weight_snr)
+        hidden = (self.gather @ torch.cat([limiter, quality], 1) + self.offset).relu()
+        weighted = fourth * ((1 + self.decide @ hidden) * limiter * quality * quality)
+        sums = weighted.unflatten(2, (len(self.times), -1)).sum(3).flatten(1)
+        log_posterior = sums @ (self.symbol_weight.repeat(2, 1) * self.turns) + self.log_prior
+        return log_posterior.softmax(1) @ (self.rates * self.times.T)
+
+
+def turned_back(values: Tensor, phases: Tensor) -> Tensor:
+    """`values` times exp(-j phases), for phases [n, symbols].
+
+    The last axes of `values` [n, ...] hold the two parts of each element of a slot, as z's do.
+    """
+    count, symbols = phases.shape
+    cos, sin = (part.reshape(-1, 1, 1, symbols, 1) for part in (phases.cos(), phases.sin()))
+    re, im = values.reshape(count, -1, 2, symbols, values.shape[-1] // symbols).split(1, 2)
+    return torch.cat([re * cos + im * sin, im * cos - re * sin], 2).reshape(values.shape)
+
+
+class Demapper(nn.Module):
+    """Soft decisions above 4-QAM, with one exponential for each level of each axis.
+
+    Both methods take matched [n, 2, elements] and energy [n, 1, elements], as `Qam.llr` defines
+    them. That one is exact at any size, but takes three times as many exponentials for 64-QAM.
+    """
+
+    scores: Tensor
+    powers: Tensor
+    has_bit: Tensor
+
+    def __init__(self, constellation: Qam) -> None:
+        super().__init__()
+        levels, labels = torch.tensor(constellation.levels)[:, None], constellation.labels.T
+        scores = torch.cat(
+            [torch.block_diag(2 * levels, 2 * levels), -(levels.repeat(2, 1) ** 2)], 1
+        )
+        has_bit = torch.tensor(np.concatenate([labels, 1 - labels])).float()
+        # Left out of checkpoints, so that one constellation can start from another's weights.
+        self.register_buffer("scores", scores, persistent=False)
+        self.register_buffer("powers", levels.T ** torch.arange(3)[:, None], persistent=False)
+        self.register_buffer("has_bit", has_bit, persistent=False)
+
+    def moments(self, matched: Tensor, energy: Tensor) -> tuple[Tensor, Tensor]:
+        """E x [n, 2, 1, elements] and E |x|^2 [n, 1, 1, elements]."""
+        total, first, second = (self.powers @ self._likelihoods(matched, energy)).split(1, 2)
+        return first / total, (second / total).sum(1, keepdim=True)
+
+    def llr(self, matched: Tensor, energy: Tensor) -> Tensor:
+        """[n, elements, bits per symbol / 2, 2], which saturate near LARGEST_LLR."""
+        ones, zeros = (self.has_bit @ self._likelihoods(matched, energy)).log().chunk(2, 2)
+        return (ones - zeros).permute(0, 3, 2, 1)
+
+    def _likelihoods(self, matched: Tensor, energy: Tensor) -> Tensor:
+        scores = self.scores @ torch.cat([matched, energy], 1)
+        scores = scores.reshape(-1, 2, len(self.scores) // 2, matched.shape[2])
+        return (scores - scores.amax(2, keepdim=True).detach()).clamp(min=-LARGEST_LLR).exp()
 
 
 class FastReceiver(nn.Module):
-    """y [n, antennas, 14, 128, 2] and noise_var [n] to LLRs [n, 14, 128, bits per symbol]."""
+    """y [n, antennas, symbols, 128, 2] and noise_var [n] to LLRs [n, symbols, 128, bits]."""
 
     pilots: Tensor
     is_data: Tensor
     over_time: Tensor
     combine: Tensor
-    levels: Tensor
+    real_part: Tensor
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__()
@@ -158,8 +267,9 @@ class FastReceiver(nn.Module):
         symbols = grid.numerology.symbols
         self.beams = Beams()
         distance = np.abs(np.arange(symbols)[:, None] - grid.pilot_symbols).min(1)
-        reaches = REACH[grid.pilots] + ((14,) if grid.qam > 4 else ())
-        self.stages = nn.ModuleList(Stage(distance <= reach) for reach in reaches)
+        self.stages = nn.ModuleList(Stage(distance <= reach) for reach in reaches(grid))
+        self.carrier_error = CarrierError(grid) if grid.pilots == "1P" else None
+        self.demapper = Demapper(grid.constellation) if grid.qam > 4 else None
         self.basis = nn.Parameter(torch.zeros(DELAYS, DELAYS))
         parametrize.register_parametrization(self, "basis", Rotated(grid.numerology), unsafe=True)
         pilots = torch.view_as_real(torch.tensor(grid.pilot_values)).permute(2, 0, 1)
@@ -168,41 +278,49 @@ class FastReceiver(nn.Module):
         )
         self.register_buffer("pilots", pilots.contiguous())
         self.register_buffer("is_data", torch.tensor(grid.data_mask).float())
-        self.register_buffer("over_time", over_time.reshape(2 * symbols, 2 * TERMS))
+        self.register_buffer("over_time", over_time.reshape(2 * symbols, -1))
         self.register_buffer("combine", CONJUGATE_PRODUCT.flatten(1).repeat(1, BEAMS))
-        self.register_buffer("levels", torch.tensor(grid.constellation.levels).reshape(-1, 1, 1, 1))
+        self.register_buffer("real_part", torch.tensor([[1.0], [0]]), persistent=False)
 
     def forward(self, y: Tensor, noise_var: Tensor) -> Tensor:
         rows, columns = self.slot_shape
         z = self.beams(y, noise_var)
         count, combine = y.shape[0], self.combine[:, : 4 * z.shape[1]]
-        basis, symbols, coefficients = self.basis, self.pilots, None
+        basis, coefficients = self.basis, None
+        products = z * self.pilots.flatten(1)
         for stage in self.stages:
-            products = z * symbols.reshape(-1, 1, 1, 2, rows * columns)
-            coefficients = stage(
-                products.reshape(-1, 4 * rows, columns),
-                basis,
-                coefficients,
-            )
+            assert isinstance(stage, Stage)
+            products = products.reshape(count, -1, 4 * rows, columns)
+            coefficients = stage(products, basis, coefficients)
             spectra = coefficients.reshape(-1, 2 * DELAYS) @ basis.T
-            h = self.over_time @ spectra.reshape(-1, 2 * TERMS, columns)
-            products = (z * h.reshape(count, -1, 1, 2, rows * columns)).reshape(
-                count, -1, rows * columns
-            )
-            matched = (combine @ products).reshape(-1, 2, rows, columns) * stage.confidence
-            energy = None
-            if len(self.levels) > 2:
-                energy = (h * h).reshape(count, -1, rows, columns).sum(1) * stage.confidence
-            symbols = self._soft_symbols(matched, energy) + self.pilots
-        llr: Tensor = self.constellation.llr(matched.permute(0, 2, 3, 1), energy)
-        return llr
+            h = self.over_time @ spectra.reshape(-1, self.over_time.shape[1], columns)
+            products = z * h.reshape(count, -1, 1, 2, rows * columns)
+            confidence = stage.confidence.abs().expand(rows, columns).flatten()
+            matched = (combine @ products.reshape(count, -1, rows * columns)) * confidence
+            energy = (h * h).reshape(count, -1, rows * columns).sum(1, keepdim=True) * confidence
+            if self.carrier_error and stage is self.stages[0]:
+                phases = self.carrier_error(matched, energy)
+                matched = turned_back(matched, phases)
+                z = turned_back(z, phases)
+            if stage is not self.stages[-1]:
+                products = self._products(z, h, matched, energy)
+        if self.demapper:
+            llr = self.demapper.llr(matched, energy)
+        else:
+            llr = self.constellation.llr(matched.mT, energy)
+        return llr.reshape(-1, rows, columns, self.constellation.bits_per_symbol)
 
-    def _soft_symbols(self, matched: Tensor, energy: Tensor | None) -> Tensor:
-        """The expected data symbols [n, 2, 14, 128], zero on pilots and guards."""
-        if energy is None:
-            return torch.tanh(matched * 2**0.5) * (self.is_data * 0.5**0.5)
-        scores = 2 * self.levels * matched[:, None] - self.levels**2 * energy[:, None, None]
-        odds = scores.softmax(1)
-        mean, power = (odds * self.levels).sum(1), (odds * self.levels**2).sum((1, 2))
-        # Weighted by 1 / |x|^2, so that the refit sees each element's channel at full size.
-        return mean * (self.is_data / power)[:, None]
+    def _products(self, z: Tensor, h: Tensor, matched: Tensor, energy: Tensor) -> Tensor:
+        """The four parts of z conj(E x) + h (1 - E |x|^2), to which the next stage fits.
+
+        That is a gradient step of expectation maximization. Dividing by E |x|^2 instead would
+        amplify the noise of the inner symbols.
+        """
+        is_data, pilots = self.is_data.flatten(), self.pilots.flatten(1)
+        shape = (-1, 1, 1, *pilots.shape)
+        if not self.demapper:
+            return z * (torch.tanh(matched * 2**0.5) * (is_data * 0.5**0.5) + pilots).reshape(shape)
+        mean, power = self.demapper.moments(matched, energy)
+        symbols = mean.reshape(shape) * is_data + pilots
+        shortfall = (1 - power[:, None]) * (is_data * self.real_part)
+        return z * symbols + h.reshape(z.shape) * shortfall

@@ -9,14 +9,16 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss
 
+from xrpose.arrays import keep_freed_memory
 from xrpose.channel.bank import ChannelBank
 from xrpose.errors import InputError
 from xrpose.phy.grid import ResourceGrid
-from xrpose.phy.numerology import Numerology
+from xrpose.phy.modes import MODES
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 from xrpose_train.loop import Run, load_weights, warm_cosine
 from xrpose_train.receivers.fast import FastReceiver
 from xrpose_train.receivers.resnet import FILTERS, ResNet, Separable
-from xrpose_train.receivers.slots import Slots, SteeredSlots, VariedSlots
+from xrpose_train.receivers.slots import CodedSlots, Slots, SteeredSlots, VariedSlots
 from xrpose_train.soap import Soap
 
 
@@ -34,12 +36,14 @@ class Task:
 
 def train_fast(task: Task, run: Run) -> nn.Module:
     """End to end on cross-entropy, from the values that theory gives."""
-    grid, slots = task.grid, VariedSlots(task.grid, task.bank, run.device)
+    keep_freed_memory()
+    grid = task.grid
+    sources = [kind(grid, task.bank, run.device) for kind in _slot_kinds(grid)]
     model = run.build(lambda: FastReceiver(grid))
     load_weights(model, task.start)
 
     def loss_at(step: int) -> Tensor:
-        batch = slots.draw(task.batch)
+        batch = sources[step % len(sources)].draw(task.batch)
         ideal, llr = grid.data(batch.ideal_llr(grid)), grid.data(model(batch.y, batch.noise_var))
         least, actual = (
             cross_entropy(values, ideal.sigmoid(), reduction="none").mean(1) + 0.003
@@ -50,6 +54,13 @@ def train_fast(task: Task, run: Run) -> nn.Module:
 
     run.fit(model, loss_at, Soap(model.parameters(), 6e-3), task.steps, warm_cosine, 1.0)
     return model
+
+
+def _slot_kinds(grid: ResourceGrid) -> list[type[Slots]]:
+    """The slots of each link that uses `grid`: the paper's uncoded one, the coded one, or both."""
+    kinds: list[type[Slots]] = [VariedSlots] if grid.numerology == DEFAULT_NUMEROLOGY else []
+    is_coded = any(str(mode.grid) == str(grid) for mode in MODES.values())
+    return [*kinds, CodedSlots] if is_coded or not kinds else kinds
 
 
 def train_resnet_paper(task: Task, run: Run) -> nn.Module:

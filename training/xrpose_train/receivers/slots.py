@@ -12,19 +12,23 @@ from xrpose.phy.classical import known_channel_llr
 from xrpose.phy.grid import ResourceGrid
 
 PAPER_EBNO_DB = (-5.0, 16.0)
+# For each constellation, the SNR over all antennas at which the modes' codes begin to decode, and
+# the RMS carrier error in Hz that synchronisation leaves there.
+CODED_SNR_DB = {4: (-3.0, 3.0), 16: (4.0, 10.0), 64: (10.0, 14.0)}
+CARRIER_ERROR = {4: 350.0, 16: 200.0, 64: 200.0}
 
 
 @dataclass
 class Batch:
     """Slots as a receiver gets them, with the training targets."""
 
-    y: Tensor  # float32 [n, antennas, 14, 128, 2]
+    y: Tensor  # float32 [n, antennas, symbols, 128, 2]
     noise_var: Tensor  # [n]
     bits: Tensor  # uint8 [n, num_bits]
-    h: Tensor  # complex64 [n, antennas, 14, 128]
+    h: Tensor  # complex64 [n, antennas, symbols, 128]
 
     def ideal_llr(self, grid: ResourceGrid) -> Tensor:
-        """The perfect-CSI LLRs [n, 14, 128, bits per symbol].
+        """The perfect-CSI LLRs [n, symbols, 128, bits per symbol].
 
         As soft labels they have the same optimum as the bits, with far less gradient noise.
         """
@@ -122,32 +126,103 @@ class SteeredSlots(HardSlots):
 
 
 class VariedSlots(HardSlots):
-    """Hard slots from sites, arrays and synchronisers unlike the bank's, so a model generalises."""
+    """Hard slots from sites, rooms, arrays and synchronisers unlike the bank's."""
 
     ebno_db = (-13.0, 20.0)
+    antenna_counts: tuple[int, ...] = (16, 16, 16, 16, 16, 16, 8, 4, 2, 1)
+    indoor_share = 0.15
     longest_delay = 5.5e-6
 
     def channels(self, count: int) -> Tensor:
         gain, delay, doppler = self.paths(count)
-        paths = gain.shape[2]
+        antennas = self.antenna_counts[int(torch.randint(len(self.antenna_counts), ()))]
+        gain = gain[:, torch.randperm(gain.shape[1], device=self.device)[:antennas]]
+        gain, delay, doppler = self.other_sites(gain, delay, doppler)
+        indoors = self.chance(self.indoor_share, count)
+        room_gain, room_delay = self.rooms(gain)
+        gain = torch.where(indoors[:, None], room_gain, gain)
+        delay = torch.where(indoors, room_delay, delay)
+        # Most people indoors, and some outdoors, walk or stand still.
+        slow = self.chance(0.15, count) | (indoors & self.chance(0.7, count))
+        doppler = doppler * torch.where(slow, self.uniform(-0.03, 0.1, count, 1).relu(), 1)
+        return self.response(gain, *self.synchronised(gain, delay, doppler))
 
-        def sometimes(change: Tensor, share: float) -> Tensor:
-            return torch.where(self.uniform(0, 1, count, 1) < share, change, 0)
-
-        # Flatter power profiles, longer echoes and other headings stand in for other sites.
-        flattening = sometimes(self.uniform(0, 0.5, count, 1), 0.4)
-        gain = gain * ((gain.abs().mean(1) + 1e-9) ** -flattening)[:, None]
-        delay = delay * 2 ** sometimes(self.uniform(-1, 1.5, count, 1), 0.5) % self.longest_delay
+    def other_sites(
+        self, gain: Tensor, delay: Tensor, doppler: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Flatter power profiles, longer echoes and other headings."""
+        count, paths = delay.shape
+        flattening = self.sometimes(self.uniform(0, 0.5, count, 1), 0.4)
+        gain = gain * ((_power(gain) + 1e-18) ** (-flattening / 2))[:, None]
+        stretch = 2 ** self.sometimes(self.uniform(-1, 1.5, count, 1), 0.5)
+        delay = delay * stretch % self.longest_delay
         doppler = doppler * self.uniform(0.6, 1.25, count, 1) * self.uniform(-1, 1, count, 1).sign()
-        doppler = doppler + sometimes(self.uniform(-100, 100, count, paths), 0.3)
+        doppler = doppler + self.sometimes(self.uniform(-100, 100, count, paths), 0.3)
         # A near twin that cancels the leading paths makes the whole band fade within a slot.
         twin = self.uniform(0.7, 1, count, 1) * phasor(self.uniform(0.43, 0.57, count, 1))
-        gain = torch.cat([gain, gain[:, :, :12] * sometimes(twin, 0.12)[:, None]], 2)
+        gain = torch.cat([gain, gain[:, :, :12] * self.sometimes(twin, 0.12)[:, None]], 2)
         delay = torch.cat([delay, delay[:, :12] + self.uniform(0, 0.3, count, 1) ** 3 * 4e-6], 1)
         doppler = torch.cat([doppler, doppler[:, :12] + self.uniform(-250, 250, count, 1)], 1)
-        # What is left of timing and frequency errors after synchronisation.
-        delay = delay + sometimes(self.uniform(-0.3e-6, 0.6e-6, count, 1), 0.3)
-        doppler = doppler + sometimes(self.uniform(-200, 200, count, 1), 0.3)
-        antennas = (16, 16, 16, 16, 16, 16, 8, 4, 2, 1)[int(torch.randint(10, ()))]
-        chosen = torch.randperm(gain.shape[1], device=self.device)[:antennas]
-        return self.response(gain[:, chosen], delay, doppler)
+        return gain, delay, doppler
+
+    def rooms(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """Gains shaped as `like`, and delays: Rayleigh paths, independent between the antennas.
+
+        Their power decays exponentially, with a delay spread from 10 to 500 ns. Half of the rooms
+        add a direct path, at a Rician K factor of up to 10 dB.
+        """
+        count, _, paths = like.shape
+        spread = 10e-9 * 50 ** self.uniform(0, 1, count, 1)
+        lateness = self.uniform(0, 7, count, paths)
+        power = (-lateness).exp()
+        power = power / power.sum(1, keepdim=True)
+        lateness[:, 0] = 0
+        power[:, :1] += self.sometimes(10 ** self.uniform(-0.5, 1, count, 1), 0.5)
+        return torch.randn_like(like) * power.sqrt()[:, None], lateness * spread
+
+    def synchronised(self, gain: Tensor, delay: Tensor, doppler: Tensor) -> tuple[Tensor, Tensor]:
+        """The delays and Doppler shifts, sometimes with errors of timing and frequency."""
+        count = len(gain)
+        delay = delay + self.sometimes(self.uniform(-0.3e-6, 0.6e-6, count, 1), 0.3)
+        return delay, doppler + self.sometimes(self.uniform(-200, 200, count, 1), 0.3)
+
+    def chance(self, share: float, count: int) -> Tensor:
+        """bool [count, 1], true for about `share` of the slots."""
+        return self.uniform(0, 1, count, 1) < share
+
+    def sometimes(self, change: Tensor, share: float) -> Tensor:
+        return torch.where(self.chance(share, len(change)), change, 0)
+
+
+class CodedSlots(VariedSlots):
+    """Slots as the coded link's synchroniser hands them over, mostly near the code's threshold."""
+
+    antenna_counts = (16, 16, 16, 8, 4, 4, 2, 2, 1, 1)
+    indoor_share = 0.3
+
+    def __init__(self, grid: ResourceGrid, bank: ChannelBank, device: str = "cpu") -> None:
+        super().__init__(grid, bank, device)
+        self.weights = self.weights.sqrt()  # A code averages over fades, so they matter less.
+
+    def synchronised(self, gain: Tensor, delay: Tensor, doppler: Tensor) -> tuple[Tensor, Tensor]:
+        """Timing follows the first path that stands out, and the carrier the mean Doppler shift."""
+        count, numerology, power = len(gain), self.grid.numerology, _power(gain)
+        seen = power >= power.amax(1, keepdim=True) * self.uniform(0, 0.7, count, 1) ** 3
+        first = torch.where(seen, delay, torch.inf).amin(1, keepdim=True).clamp(max=0.6e-6)
+        delay = delay - first + self.uniform(-0.25, 2.25, count, 1) / numerology.sample_rate
+        mean = (doppler * power).sum(1, keepdim=True) / (power.sum(1, keepdim=True) + 1e-30)
+        error = torch.randn_like(mean) * CARRIER_ERROR[self.grid.qam]
+        doppler = doppler + self.sometimes(error - mean, 0.85)
+        # The frequency response counts a symbol without its prefix.
+        return delay, doppler * (numerology.symbol_length / numerology.subcarriers)
+
+    def noise_levels(self, h: Tensor) -> Tensor:
+        count, antennas = h.shape[:2]
+        low, high = CODED_SNR_DB[self.grid.qam]
+        near, above = self.uniform(low - 1.5, high + 1.5, count), self.uniform(0, 22, count) + high
+        return antennas * 10 ** (-torch.where(self.chance(0.8, count)[:, 0], near, above) / 10)
+
+
+def _power(gain: Tensor) -> Tensor:
+    """Of each path [n, paths], as a mean over the antennas."""
+    return (gain.real**2 + gain.imag**2).mean(1)
