@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from xrpose import Channel, ChannelBank, InputError, Receiver, ResourceGrid
 from xrpose.experiments.ber import measure
 from xrpose.experiments.jobs import Jobs
 from xrpose.models import SHIPPED, Model
+from xrpose.phy.modes import MODES
+from xrpose.phy.numerology import Numerology
 from xrpose.phy.receiver import shipped_network
 
 # BER at -5, -3, -1, 1, 3 and 5 dB on the reference bank, from an independent implementation.
@@ -54,6 +56,55 @@ def test_one_fast_model_beats_ls_on_any_array(pilots, antennas):
     assert fast.ber[0] < 1.3 * perfect.ber[0]
 
 
+def decode(names, grid, bank, snr_db, carrier_error=0.0):
+    """Each receiver's LLRs on the same 48 slots, signed so that the right ones are positive.
+
+    The SNR is over all antennas. The carrier's error, in Hz, is about the strongest path's shift.
+    """
+    strongest = abs(bank.gain).sum(1).argmax(1)[:, None]
+    doppler = bank.doppler - np.take_along_axis(bank.doppler, strongest, 1)
+    doppler += carrier_error * (-1) ** np.arange(len(bank))[:, None]
+    channel = Channel(ChannelBank(bank.gain, bank.delay, doppler), numerology=grid.numerology)
+    bits = np.random.default_rng(0).integers(2, size=(48, grid.num_bits), dtype=np.uint8)
+    noise_var = bank.antennas * 10 ** (-snr_db / 10)
+    y, h = channel(grid.map(bits), noise_var)
+    return [Receiver(name, grid)(y, noise_var, h) * (2.0 * bits - 1) for name in names]
+
+
+def cross_entropy(signed_llr):
+    return np.logaddexp(0, -signed_llr).mean()
+
+
+@pytest.mark.parametrize(("antennas", "gap_db"), [(1, 0.6), (2, 0.6), (16, 0.9)])
+@pytest.mark.parametrize(
+    ("mode", "snr_db"),
+    [("qpsk-14", -1.5), ("qpsk-8", 1.5), ("qam16-5", 5.5), ("qam16-4", 8), ("qam64-3", 12)],
+)
+def test_each_mode_has_calibrated_llrs_near_perfect_csi_despite_a_carrier_error(
+    mode, snr_db, antennas, gap_db
+):
+    grid, bank = MODES[mode].grid, ChannelBank.load(antennas=antennas)
+    fast, ls = decode(["fast", "ls"], grid, bank, snr_db, carrier_error=300)
+    [perfect] = decode(["perfect"], grid, bank, snr_db - gap_db, carrier_error=300)
+    assert cross_entropy(fast) < cross_entropy(perfect) < cross_entropy(ls)
+    assert np.mean(fast < 0) == pytest.approx(np.mean(special.expit(-abs(fast))), rel=0.1)
+
+
+@pytest.mark.parametrize("antennas", [1, 16])
+@pytest.mark.parametrize("mode", MODES)
+def test_no_mode_has_an_error_floor(mode, antennas):
+    grid, bank = MODES[mode].grid, ChannelBank.load(antennas=antennas)
+    fast, perfect = decode(["fast", "perfect"], grid, bank, 40, carrier_error=300)
+    assert np.mean(fast < 0) < np.mean(perfect < 0) + 3e-4
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_no_signal_gives_finite_llrs_in_every_mode(mode):
+    grid = MODES[mode].grid
+    silence = np.zeros((2, 2, *grid.numerology.slot_shape))
+    assert np.isfinite(Receiver("fast", grid)(silence, [0.0, 1.0])).all()
+
+
 @both_patterns
 def test_the_resnet_makes_a_third_of_ls_errors_at_low_ebno(bank, pilots):
     resnet, ls = curves(["resnet", "ls"], pilots, bank[:24], [-3])
@@ -94,8 +145,10 @@ def test_fast_llrs_are_calibrated(bank):
 
 def test_a_grid_without_a_network_defaults_to_ls_and_says_so(caplog):
     assert Receiver(None, ResourceGrid()).name == "fast"
-    assert Receiver(None, ResourceGrid(qam=64)).name == "ls"
-    assert caplog.messages == ["no network is shipped for 2P 64-QAM; using the ls receiver"]
+    assert Receiver(None, ResourceGrid(numerology=Numerology(symbols=9))).name == "ls"
+    assert caplog.messages == [
+        "no network is shipped for 2P 4-QAM in 9 symbols; using the ls receiver"
+    ]
 
 
 @pytest.mark.parametrize(
