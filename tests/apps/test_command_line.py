@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from xrpose import MODES
 from xrpose.body.generated import generate
 from xrpose.body.skeleton import angle_errors
 from xrpose.body.track import Track
@@ -32,7 +34,9 @@ def test_the_demo_writes_every_output(command, tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     assert "bit error rate" in result.stdout
     report = report_in(tmp_path / "out")
-    assert (report["frames"], report["frames_lost"], report["mean_payload_bits"]) == (1080, 0, 816)
+    assert (report["frames"], report["frames_lost"]) == (1080, 0)
+    assert report["settings"]["mode"] == "qpsk-14" and report["airtime"] == 2666 / 64_000
+    assert 300 < report["mean_frame_bits"] < 500 < report["mean_payload_bits"] < 700
     assert report["ber"] < 4e-4 and report["imu_mse"] < 1e-4 and report["angle_error_deg"] < 4
     assert report["settings"]["receiver"] == "fast" and report["realtime_factor"] > 0
     assert np.load(tmp_path / "out" / "poses.npz")["poses"].shape == (1080, 72)
@@ -45,6 +49,10 @@ def test_real_jumping_jacks_arrive(command, data, tmp_path):
     report = report_in(tmp_path / "out")
     assert report["frames"] == 2296 and report["ber"] < 1e-4
     assert report["link_angle_error_deg"] < 1 and report["angle_error_deg"] < 12
+
+
+def test_the_help_names_every_mode(command):
+    assert all(name in re.sub(r"-\n *", "-", command("tx", "--help").stdout) for name in MODES)
 
 
 def test_a_repeated_input_is_named_in_the_report(command, clip, tmp_path):
@@ -96,8 +104,8 @@ def test_a_files_name_stays_text_in_the_report(command, clip, tmp_path):
         (["rx", "--sigmf", "missing"], "missing.sigmf-meta: No such file"),
         (["rx", "--sigmf", ""], "'' is not the name of a file"),
         (["tx", "--sigmf", "."], "'.' is not the name of a file"),
-        (["tx", "--sigmf", "air", "--user", 33], "--user: must be from 0 to 23"),
-        (["tx", "--sigmf", "air", "--user", 22, "--users", 3], "must be from 0 to 21, not 22"),
+        (["tx", "--sigmf", "air", "--user", 256], "--user: must be from 0 to 255"),
+        (["tx", "--sigmf", "air", "--user", 254, "--users", 3], "must be from 0 to 253, not 254"),
         (["tx", "--usrp", "", "--no-silence"], "--no-silence is for recordings"),
         (["run", "--user", 2], "unrecognized arguments: --user"),
         (["run", "demo", "demo", "demo", "--users", 2], "3 inputs need 3 users"),

@@ -13,6 +13,7 @@ from xrpose import InputError
 from xrpose.body import skeleton
 from xrpose.formats.recordings import RecordingReader, RecordingWriter
 from xrpose.inputs.motion import load_poses
+from xrpose.models import SHIPPED
 
 XRPOSE = Path(sys.executable).with_name("xrpose")
 FRAME = 64_000
@@ -39,6 +40,7 @@ def impaired(x, snr_db, offset=9e3):
 
 def test_power_control_hides_the_losses_that_fading_causes(command, data, tmp_path):
     line = ["run", "--ebno", -10, "--channels", data / "channels/munich-etoile-test.npz"]
+    line += ["--mode", "convolutional"]
     command(*line)
     assert 60 < report_in(tmp_path / "out")["frames_lost"] < 130
     command(*line, "--normalize", "slot")
@@ -47,7 +49,7 @@ def test_power_control_hides_the_losses_that_fading_causes(command, data, tmp_pa
     assert 0.04 < report["ber"] < 0.08 and report["link_angle_error_deg"] < 0.6
 
 
-@pytest.mark.parametrize(("ebno", "least", "most"), [(-12.5, 20, 230), (-40, 240, 240)])
+@pytest.mark.parametrize(("ebno", "least", "most"), [(-17, 20, 230), (-40, 240, 240)])
 def test_lost_frames_are_flagged_and_the_timeline_is_kept(command, tmp_path, ebno, least, most):
     result = command("run", "waving", "--duration", 2, "--users", 2, "--ebno", ebno)
     report = report_in(tmp_path / "out")
@@ -74,17 +76,51 @@ def test_a_recording_carries_24_users_and_opens_in_the_sigmf_package(command, tm
     assert report["settings"]["antennas"] == 2
 
 
-def test_rx_decodes_what_run_recorded(command, tmp_path):
-    command(
-        "run", "--duration", 0.5, "--ebno", -8, "--record", "air", "--out", "a", "--pilots", "1P"
-    )
-    command("rx", "--sigmf", "air", "--out", "b", "--pilots", "1P")
-    first, second = (np.load(tmp_path / name / "poses.npz")["poses"] for name in "ab")
-    np.testing.assert_allclose(first, second, atol=1e-4)
-    assert (
-        "--pilots"
-        in command("rx", "--sigmf", "air", "--out", "c", "--receiver", "ls", "--qam", 16).stderr
-    )
+@pytest.mark.parametrize(
+    ("options", "mode"),
+    [
+        ("--pilots 1P", "convolutional"),
+        ("--users 2", "qpsk-14"),
+        ("--mode qam16-4 --users 3", "qam16-4"),
+    ],
+)
+def test_rx_needs_no_option_to_decode_what_run_recorded(command, tmp_path, options, mode):
+    snr = 3 if mode == "qam16-4" else -4
+    command(*f"run --duration 0.5 --snr {snr} --record air --out a {options}".split())
+    command("rx", "--sigmf", "air", "--out", "b")
+    assert {report_in(tmp_path / name)["settings"]["mode"] for name in "ab"} == {mode}
+    for path in (tmp_path / "a").glob("**/poses.npz"):
+        first, second = np.load(path), np.load(tmp_path / "b" / path.relative_to(tmp_path / "a"))
+        for key in ("poses", "time", "lost"):
+            np.testing.assert_allclose(first[key], second[key], atol=2e-3)
+
+
+@pytest.mark.parametrize("options", [[], ["--no-silence"]])
+def test_72_users_with_high_numbers_fit_in_a_frame(command, tmp_path, options):
+    line = "--mode qam16-4 --user 184 --users 72 --duration 0.1"
+    samples = transmitted(command, tmp_path, *line.split(), *options)
+    assert len(samples) == 6 * FRAME and command("rx", "--sigmf", "part").returncode == 0
+    report = report_in(tmp_path / "out")
+    assert (report["frames"], report["frames_lost"]) == (432, 0)
+    assert report["users"] == list(range(184, 256))
+
+
+def test_a_receiver_file_serves_its_own_mode_and_says_when_it_meets_another(command, tmp_path):
+    transmitted(command, tmp_path, "--mode", "qpsk-8", "--duration", 0.1)
+    own, other = (SHIPPED / f"fast-{name}.onnx" for name in ("1p-4qam-8", "2p-4qam"))
+    assert command("rx", "--sigmf", "part", "--receiver", own).returncode == 0
+    result = command("rx", "--sigmf", "part", "--receiver", other)
+    assert result.returncode == 1 and "does not fit the transmitter's mode" in result.stderr
+
+
+def test_every_second_burst_may_be_lost_without_losing_a_frame(command, tmp_path):
+    samples = transmitted(command, tmp_path, "jumping-jacks", "--duration", 0.5)
+    samples.reshape(15, 2, FRAME)[:, 0] = 0
+    record(tmp_path / "air", samples)
+    command("rx", "--sigmf", "air")
+    report = report_in(tmp_path / "out")
+    assert (report["frames"], report["frames_lost"], report["counts"]["recovered"]) == (30, 0, 15)
+    assert follows(tmp_path / "out", "jumping-jacks")
 
 
 def test_the_test_pattern_gives_textbook_ber_against_measured_snr(command, tmp_path):
@@ -177,7 +213,7 @@ def test_each_user_has_its_own_time_slot_and_its_files_its_own_times(command, tm
     """User 3 is heard late and user 5 starts late. Both fade before the end."""
     early = transmitted(command, tmp_path, "waving", "--duration", 1.5, "--user", 3)
     late = transmitted(command, tmp_path, "walking", "--duration", 1, "--user", 5)
-    early[: 20 * FRAME] = 0
+    early[: 21 * FRAME] = 0  # Its first packet restates frame 20.
     early[30 * FRAME :] += late
     early[60 * FRAME :] = 0
     record(tmp_path / "air", early)

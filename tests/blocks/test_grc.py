@@ -63,7 +63,9 @@ def compiled(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", [name for name in xrpose.__all__ if name.islower()])
+@pytest.mark.parametrize(
+    "name", sorted({name for name in xrpose.__all__ if name.islower()} - {"find_mode"})
+)
 def test_every_block_has_a_definition_that_fits_it_and_documents_its_ports(name):
     definition = DEFINITIONS[f"xrpose_{name}"]
     passed = re.findall(r"(\w+)=\$", definition["templates"]["make"])

@@ -80,7 +80,7 @@ def test_the_bound_times_its_window_by_the_strong_path(delays):
 
 def test_a_crossing_between_all_and_nothing_is_given_as_a_range(command, tmp_path):
     flat([1]).save(tmp_path / "wire.npz")
-    line = "ber --profile robust --channels wire.npz --receiver ls --snr -9 20 --slots 30"
+    line = "ber --profile robust --channels wire.npz --receiver ls --snr -9 20 --slots 60"
     printed = command(*line.split(), "--mode", "qpsk-8", "convolutional").stdout
     assert printed.count("-9 to 20 dB") == 4 and "ls, qpsk-8" in printed
 
