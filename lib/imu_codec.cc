@@ -16,12 +16,21 @@ constexpr int kPlainLevel = 5;            // At which any frame fits in the plai
 constexpr float kMostAcceleration = 160;  // m/s², the 16 g of common sensors.
 constexpr Quaternion kIdentity{0, 0, 0, 1};
 
+enum Presence { kAll, kAsReference, kListed };
 enum Style { kFine, kPlain, kHalf, kQuarter };
 
 constexpr uint32_t bit_of(int sensor) { return 1 << (kSensors - 1 - sensor); }
 
-// The mask that a frame has unless it states another.
-uint32_t usual_mask(uint32_t of_reference) { return of_reference ? of_reference : kAllPresent; }
+// So many ones, and a zero after fewer than `most`.
+void put_unary(RangeEncoder& encoder, int value, int most) {
+  for (int i = 0; i <= value && i < most; i++) encoder.put_field(i < value, 1);
+}
+
+int take_unary(RangeDecoder& decoder, int most) {
+  int value = 0;
+  while (value < most && decoder.take_field(1)) value++;
+  return value;
+}
 
 // The magnitudes of one pass's residuals so far, which set the scales of the next.
 class History {
@@ -170,7 +179,8 @@ template <class Coder>
 bool ImuCodec::code_values(Coder coder, Precision precision, const Frame& reference,
                            Frame& decoded) const {
   const bool plain = precision.style == kPlain;
-  // Three values as `predicted` plus whole steps, by a model or else uniform up to `largest`.
+  // Three values, each a prediction plus a residual in units of 1 / `steps`. The plain style
+  // predicts nothing, and takes all residuals up to `largest` as equally likely.
   const auto code_vector = [&](History& history, int s, int ancestor, Block block, int rotation,
                                const Vector& truth, const Vector& origin, const Vector& inherited,
                                double steps, int largest) {
@@ -222,8 +232,8 @@ bool ImuCodec::code_values(Coder coder, Precision precision, const Frame& refere
         ancestor < 0 ? Vector{} : (known ? changes : decoded.accelerations)[ancestor];
     const Vector felt =
         code_vector(accelerations, s, ancestor, known ? kAccelerationChange : kAcceleration,
-                    rotations.sum(s), coder.acceleration(s), origin, inherited, 16.0 / step,
-                    (16 * int(kMostAcceleration) + step - 1) / step);
+                    rotations.sum(s), coder.acceleration(s), origin, inherited, 32.0 / step,
+                    (32 * int(kMostAcceleration) + step - 1) / step);
     for (int i = 0; i < 3; i++) {
       decoded.accelerations[s][i] =
           std::clamp<double>(felt[i], -kMostAcceleration, kMostAcceleration);
@@ -237,16 +247,18 @@ bool ImuCodec::code_values(Coder coder, Precision precision, const Frame& refere
 VECTORISED bool ImuCodec::put_frame(const Frame& frame, const Frame& reference,
                                     RangeEncoder& encoder, Frame& decoded) const {
   decoded.mask = frame.mask;
-  const bool unusual = frame.mask != usual_mask(reference.mask);
+  const Presence presence = frame.mask == kAllPresent      ? kAll
+                            : frame.mask == reference.mask ? kAsReference
+                                                           : kListed;
   for (int rung = levels_[__builtin_popcount(frame.mask)]; rung <= kPlainLevel + kQuarter; rung++) {
     // Accelerations give way first. Then come the other styles, at levels 5, 6 and 7.
     const Style style = Style(std::max(rung - kPlainLevel, 0));
     const int level = rung - (style != kFine);
     RangeEncoder attempt = encoder;
-    attempt.put_field(unusual, 1);
-    if (unusual) attempt.put_field(frame.mask, kSensors);
+    put_unary(attempt, presence, kListed);
+    if (presence == kListed) attempt.put_field(frame.mask, kSensors);
     attempt.put_field(level, kLevelBits);
-    for (int i = 0; i <= style && i < kQuarter; i++) attempt.put_field(i < style, 1);
+    put_unary(attempt, style, kQuarter);
     if (code_values(Sending<Frame>{frame, attempt, payload_bits_}, {style, level}, reference,
                     decoded)) {
       attempt.end_run();
@@ -259,12 +271,14 @@ VECTORISED bool ImuCodec::put_frame(const Frame& frame, const Frame& reference,
 
 VECTORISED void ImuCodec::take_frame(const Frame& reference, RangeDecoder& decoder,
                                      Frame& decoded) const {
-  decoded.mask = decoder.take_field(1) ? decoder.take_field(kSensors) : usual_mask(reference.mask);
+  const int presence = take_unary(decoder, kListed);
+  decoded.mask = presence == kAll           ? kAllPresent
+                 : presence == kAsReference ? reference.mask
+                                            : decoder.take_field(kSensors);
   const int level = decoder.take_field(kLevelBits);
-  int style = kFine;
-  while (style < kQuarter && decoder.take_field(1)) style++;
+  const Style style = Style(take_unary(decoder, kQuarter));
   decoder.start_run();
-  code_values(Receiving{decoder}, {Style(style), level}, reference, decoded);
+  code_values(Receiving{decoder}, {style, level}, reference, decoded);
   decoder.end_run();
 }
 

@@ -19,7 +19,7 @@ class ImuCodec {
     int place;         // In a frame.
     int parent, twin;  // Earlier in the order of coding, or -1.
     int resolution;    // Steps in a unit of the modified Rodrigues parameters.
-    int step;          // Of accelerations at level 0, in 1/16 m/s².
+    int step;          // Of accelerations at level 0, in 1/32 m/s².
   };
   struct Model {
     int weight, gains[3], means[3];

@@ -20,8 +20,8 @@ class Part(NamedTuple):
     """What a part of the body shares with its mirror image.
 
     Attributes:
-        resolution: steps in a unit of its modified Rodrigues parameters, which is 4 radians.
-        step: of its accelerations at level 0, in 1/16 m/s².
+        resolution: steps in a unit of its modified Rodrigues parameters, so about 4 radians.
+        step: of its accelerations at level 0, in 1/32 m/s².
     """
 
     parent: str | None
@@ -32,15 +32,15 @@ class Part(NamedTuple):
 # In the order of coding. The steps follow what each part's errors do to the pose and the root.
 PARTS = {
     "pelvis": Part(None, 416, 1),
-    "sternum": Part("pelvis", 360, 3),
-    "head": Part("sternum", 360, 2),
-    "shoulder": Part("sternum", 360, 3),
-    "upper_arm": Part("shoulder", 360, 4),
-    "forearm": Part("upper_arm", 360, 4),
-    "thigh": Part("pelvis", 416, 2),
-    "shin": Part("thigh", 416, 2),
-    "hand": Part("forearm", 360, 4),
-    "foot": Part("shin", 360, 3),
+    "sternum": Part("pelvis", 360, 6),
+    "head": Part("sternum", 360, 4),
+    "shoulder": Part("sternum", 360, 6),
+    "upper_arm": Part("shoulder", 360, 8),
+    "forearm": Part("upper_arm", 360, 8),
+    "thigh": Part("pelvis", 544, 3),
+    "shin": Part("thigh", 544, 3),
+    "hand": Part("forearm", 360, 8),
+    "foot": Part("shin", 416, 4),
 }
 # By how many sensors are present. The fewer there are, the more the pose rests on accelerations.
 _FIRST_LEVELS = [1] * 9 + [2] * 7 + [3] * 2

@@ -3,75 +3,75 @@
 # x, y, z
 MEANS = (
     (0, 0, 0),  # pelvis
-    (8, 2, 2),  # sternum
-    (-7, -10, -1),  # head
+    (7, 1, 2),  # sternum
+    (-8, -9, 0),  # head
     (0, 0, 0),  # shoulder
-    (20, -24, -91),  # upper_arm
-    (0, -48, 28),  # forearm
-    (-20, 0, 1),  # thigh
-    (42, 0, 0),  # shin
-    (-2, 0, 0),  # hand
+    (20, -23, -91),  # upper_arm
+    (0, -45, 26),  # forearm
+    (-20, 0, 0),  # thigh
+    (40, 0, 0),  # shin
+    (-1, 0, 0),  # hand
     (-14, 4, 0),  # foot
 )
 # weight, gains of x, y, z
 MODELS = (
     (  # rotation
         (0, 16, 243, 13),  # pelvis
-        (0, 20, 12, 13),  # sternum
-        (0, 32, 30, 15),  # head
-        (0, 18, 17, 16),  # shoulder
-        (0, 57, 51, 45),  # upper_arm
-        (0, 35, 60, 32),  # forearm
-        (0, 51, 17, 22),  # thigh
-        (0, 48, 16, 15),  # shin
-        (0, 67, 19, 18),  # hand
-        (0, 29, 25, 15),  # foot
-        (0, 51, 60, 36),  # any whose parent is absent
+        (0, 19, 11, 12),  # sternum
+        (0, 32, 27, 14),  # head
+        (0, 16, 16, 16),  # shoulder
+        (0, 54, 48, 42),  # upper_arm
+        (0, 32, 54, 28),  # forearm
+        (0, 54, 19, 25),  # thigh
+        (0, 56, 18, 17),  # shin
+        (0, 60, 16, 17),  # hand
+        (0, 28, 24, 14),  # foot
+        (0, 54, 63, 34),  # any whose parent is absent
     ),
     (  # rotation change
-        (0, 16, 37, 17),  # pelvis
-        (6, 27, 30, 19),  # sternum
+        (0, 16, 25, 16),  # pelvis
+        (4, 27, 28, 17),  # sternum
         (6, 27, 24, 18),  # head
-        (14, 16, 16, 13),  # shoulder
-        (12, 79, 45, 37),  # upper_arm
-        (15, 16, 40, 22),  # forearm
-        (5, 72, 30, 18),  # thigh
-        (13, 67, 13, 12),  # shin
-        (15, 48, 16, 15),  # hand
-        (10, 48, 28, 13),  # foot
-        (7, 54, 37, 24),  # any whose parent is absent
+        (14, 16, 15, 13),  # shoulder
+        (10, 72, 48, 36),  # upper_arm
+        (15, 15, 37, 21),  # forearm
+        (5, 85, 32, 20),  # thigh
+        (14, 67, 12, 11),  # shin
+        (15, 45, 15, 15),  # hand
+        (10, 42, 26, 13),  # foot
+        (6, 64, 36, 21),  # any whose parent is absent
     ),
     (  # acceleration
-        (0, 72, 68, 32),  # pelvis
-        (9, 18, 14, 13),  # sternum
-        (13, 47, 36, 28),  # head
-        (13, 34, 27, 25),  # shoulder
-        (14, 34, 25, 23),  # upper_arm
-        (16, 51, 40, 28),  # forearm
-        (8, 38, 23, 25),  # thigh
-        (14, 56, 27, 34),  # shin
-        (17, 28, 23, 20),  # hand
-        (7, 45, 30, 27),  # foot
-        (6, 48, 32, 27),  # any whose parent is absent
+        (0, 32, 40, 18),  # pelvis
+        (9, 9, 8, 8),  # sternum
+        (12, 35, 24, 20),  # head
+        (12, 25, 21, 17),  # shoulder
+        (14, 28, 20, 18),  # upper_arm
+        (15, 42, 34, 21),  # forearm
+        (8, 30, 18, 19),  # thigh
+        (14, 56, 24, 30),  # shin
+        (17, 24, 20, 16),  # hand
+        (6, 54, 30, 25),  # foot
+        (9, 32, 20, 20),  # any whose parent is absent
     ),
     (  # acceleration change
-        (0, 85, 63, 30),  # pelvis
-        (6, 17, 14, 13),  # sternum
-        (10, 42, 32, 28),  # head
-        (9, 30, 27, 21),  # shoulder
-        (14, 20, 16, 16),  # upper_arm
-        (14, 32, 27, 21),  # forearm
-        (7, 28, 21, 19),  # thigh
-        (12, 42, 24, 28),  # shin
-        (15, 27, 21, 19),  # hand
-        (6, 32, 24, 21),  # foot
-        (7, 36, 27, 23),  # any whose parent is absent
+        (0, 36, 32, 16),  # pelvis
+        (8, 11, 9, 9),  # sternum
+        (10, 35, 28, 24),  # head
+        (9, 27, 24, 21),  # shoulder
+        (14, 19, 16, 16),  # upper_arm
+        (14, 30, 27, 21),  # forearm
+        (8, 27, 20, 20),  # thigh
+        (12, 48, 24, 30),  # shin
+        (15, 25, 21, 19),  # hand
+        (6, 42, 30, 25),  # foot
+        (6, 27, 22, 20),  # any whose parent is absent
     ),
 )
 # constant, own, parent, neighbour, earlier, rotation, start
 CONTEXTS = (
-    (4200, 27, 0, 31, 27, 0, 43),  # rotation
-    (158, 60, 36, 45, 22, 0, 2),  # rotation change
-    (67, 90, 30, 38, 24, 0, 2),  # acceleration
-    (93, 91, 36, 28, 24, 17, 2),  # acceleration change
+    (4452, 27, 3, 45, 24, 0, 32),  # rotation
+    (158, 60, 36, 63, 23, 0, 2),  # rotation change
+    (80, 125, 29, 39, 24, 0, 10),  # acceleration
+    (80, 79, 24, 39, 24, 22, 14),  # acceleration change
 )
