@@ -118,7 +118,7 @@ def source_of(means: np.ndarray, models: np.ndarray, contexts: np.ndarray) -> st
         named = zip(table.tolist(), names, strict=True)
         return "".join(f"{' ' * indent}{tuple(row)},  # {name}\n" for row, name in named)
 
-    parts = [*codec.PARTS, "any whose parent is absent"]
+    parts = [*codec.PARTS, "orphan"]
     blocks = "".join(
         f"    (  # {name}\n{rows(block, parts, 8)}    ),\n"
         for block, name in zip(models, BLOCKS, strict=True)

@@ -26,7 +26,7 @@ MODELS = (
         (0, 56, 18, 17),  # shin
         (0, 60, 16, 17),  # hand
         (0, 28, 24, 14),  # foot
-        (0, 54, 63, 34),  # any whose parent is absent
+        (0, 54, 63, 34),  # orphan
     ),
     (  # rotation change
         (0, 16, 25, 16),  # pelvis
@@ -39,7 +39,7 @@ MODELS = (
         (14, 67, 12, 11),  # shin
         (15, 45, 15, 15),  # hand
         (10, 42, 26, 13),  # foot
-        (6, 64, 36, 21),  # any whose parent is absent
+        (6, 64, 36, 21),  # orphan
     ),
     (  # acceleration
         (0, 32, 40, 18),  # pelvis
@@ -52,7 +52,7 @@ MODELS = (
         (14, 56, 24, 30),  # shin
         (17, 24, 20, 16),  # hand
         (6, 54, 30, 25),  # foot
-        (9, 32, 20, 20),  # any whose parent is absent
+        (9, 32, 20, 20),  # orphan
     ),
     (  # acceleration change
         (0, 36, 32, 16),  # pelvis
@@ -65,7 +65,7 @@ MODELS = (
         (12, 48, 24, 30),  # shin
         (15, 25, 21, 19),  # hand
         (6, 42, 30, 25),  # foot
-        (6, 27, 22, 20),  # any whose parent is absent
+        (6, 27, 22, 20),  # orphan
     ),
 )
 # constant, own, parent, neighbour, earlier, rotation, start
