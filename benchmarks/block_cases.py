@@ -152,7 +152,7 @@ def link_cases(folder: Path) -> dict[str, Case]:
             peer=("dynamic_channel_model", Case(fading, [air], SAMPLES)),
         ),
         "burst_sync": Case(xrpose.burst_sync, [air], SAMPLES),
-        "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr], signals=signals.tolist()),
+        "fec_decoder": Case(bind(xrpose.fec_decoder, grid), [llr], signals=signals),
         "packet_decoder": Case(
             xrpose.packet_decoder, [encode(np.tile(frames, (180, 1)))], python=unpack
         ),

@@ -52,6 +52,7 @@ class RepetitionDetector {
   }
 
   int length_, short_periods_, long_periods_, newest_ = 0;
+  double strictness_;                        // Multiplies the thresholds.
   std::vector<std::array<Sample, 2>> sums_;  // Of each antenna's last period, and the one before.
   double energy_ = 0;                        // Of the last period.
   std::vector<Period> periods_;

@@ -5,9 +5,9 @@
 namespace xrpose {
 namespace {
 
-// Noise passes them about once in 100 periods. A long preamble at the code's limit on 16 antennas
-// scores about 12. A short one's variance is less certain.
-constexpr double kLongThreshold = 3.6, kShortThreshold = 5.2;
+// On many antennas. Noise passes them about once in 100 periods, and a long preamble at the code's
+// limit scores about 12. A short one's variance is less certain.
+constexpr double kLongThreshold = 3.2, kShortThreshold = 4.6;
 // The correlations after a preamble's last that its metric waits for. The first may straddle its
 // end, and is not used.
 constexpr int kAhead = 3;
@@ -20,6 +20,8 @@ RepetitionDetector::RepetitionDetector(int period_length, int short_periods, int
     : length_(period_length),
       short_periods_(short_periods),
       long_periods_(long_periods),
+      // At the code's limit, fewer antennas each have a higher SNR, and the metric is higher.
+      strictness_(1 + 2.0 / antennas),
       sums_(antennas),
       periods_(2 * kRing),
       margins_(2 * kRing) {}
@@ -47,9 +49,7 @@ inline void RepetitionDetector::correlate(const Antennas& x) {
     squared_sums += norm(next_sum), sums_[a] = {next_sum, sums_[a][0]};
   }
   const auto correlation = [&](int lag) {
-    const Sample real = added(re[lag]), imag = added(im[lag]);
-    return Sample(real.real() + real.imag(), imag.real() - imag.imag()) -
-           products_of_sums[lag] / float(length_);
+    return joined(re[lag], im[lag]) - products_of_sums[lag] / float(length_);
   };
   const double energy = added(squares).real() + added(squares).imag() - squared_sums / length_;
   newest_ = (newest_ + 1) % kRing;
@@ -61,15 +61,15 @@ inline Repetition RepetitionDetector::measure(int periods, int last) const {
   const int lags = periods - 1, start = last + 1 - lags;
   std::complex<double> first, second;
   double floor = 0;
-  for (int k = start; k <= last; k++) first += periods_[k].first, floor += periods_[k].floor / lags;
-  if (!(norm(first) > lags * floor)) return {periods, first, 0};  // As it mostly is.
+  for (int k = start; k <= last; k++) first += periods_[k].first, floor += periods_[k].floor;
+  if (!(norm(first) > strictness_ * floor)) return {periods, first, 0};  // As it mostly is.
   double scatter = -norm(first) / lags;
   for (int k = start; k <= last + kAhead; k++)
     scatter += k == last + 1 ? 0 : norm(periods_[k].first);
   for (int k = start + 1; k <= last; k++) second += periods_[k].second;
   const double in_phase = (second * conj(first * first)).real() / norm(first);
   const double total = std::max(std::sqrt(norm(first)) + in_phase, 0.0);
-  const double variance = std::max(floor, scatter / (lags + kAhead - 2));
+  const double variance = std::max(floor / lags, scatter / (lags + kAhead - 2));
   return {periods, first, total * total / (2 * lags - 1) / variance};
 }
 
@@ -79,7 +79,7 @@ VECTORISED std::optional<Repetition> RepetitionDetector::next(const Antennas& x)
   store(margins_, std::max(measure(long_periods_, newest - kAhead).metric / kLongThreshold,
                            measure(short_periods_, newest - kAhead).metric / kShortThreshold));
   const double* middle = &margins_[newest - kPeakRadius];
-  if (!(*middle > 1) ||
+  if (!(*middle > strictness_) ||
       std::max_element(middle - kPeakRadius, middle + kPeakRadius + 1) != middle) {
     return std::nullopt;
   }

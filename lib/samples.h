@@ -52,7 +52,19 @@ Sample* scratch(size_t count) {
 
 // The sum of four samples.
 inline Sample added(const Lanes& four) {
-  return {four[0] + four[4] + four[2] + four[6], four[1] + four[5] + four[3] + four[7]};
+  typedef float Two __attribute__((vector_size(16)));
+  const Two two = Two{four[0], four[1], four[2], four[3]} + Two{four[4], four[5], four[6], four[7]};
+  const Two one = two + Two{two[2], two[3], two[0], two[1]};
+  return {one[0], one[1]};
+}
+
+// The sum of conj(a) b, from the lanes' sums of a b and of a SWAPPED(b).
+inline Sample joined(const Lanes& straight, const Lanes& crossed) {
+  const Lanes first{straight[0], crossed[0], straight[2], crossed[2],
+                    straight[4], crossed[4], straight[6], crossed[6]};
+  const Lanes second{straight[1], crossed[1], straight[3], crossed[3],
+                     straight[5], crossed[5], straight[7], crossed[7]};
+  return added(first + second * Lanes{1, -1, 1, -1, 1, -1, 1, -1});
 }
 
 // The sum of conj(a) b.
@@ -66,9 +78,7 @@ inline Sample dot(const Sample* a, const Sample* b, int count) {
     im += x[i] * SWAPPED(y[i]), other_im += x[i + 1] * SWAPPED(y[i + 1]);
   }
   if (i < count / 4) re += x[i] * y[i], im += x[i] * SWAPPED(y[i]);
-  re += other_re, im += other_im;
-  return {(re[0] + re[4] + re[2] + re[6]) + (re[1] + re[5] + re[3] + re[7]),
-          (im[0] + im[4] + im[2] + im[6]) - (im[1] + im[5] + im[3] + im[7])};
+  return joined(re + other_re, im + other_im);
 }
 
 inline Sample sum(const Sample* a, int count) {

@@ -124,7 +124,7 @@ def test_a_weak_user_is_decoded_between_strong_ones(mode):
 
 def test_all_users_pilots_are_far_apart_even_at_other_delays():
     slots = np.tile(ResourceGrid().pilot_values, (256, 1, 1, 1))
-    apply_signal(slots, [2], signal_of(31, np.arange(256)))
+    apply_signal(slots, [2], [signal_of(31, user) for user in range(256)])
     pilots = slots[:, 0, 2] / 116**0.5
     np.testing.assert_allclose(abs(slots[:, 0, 2]).max(), 1, atol=1e-6)
     turned = pilots * np.exp(2j * np.pi * np.arange(-24, 25)[:, None, None] * np.arange(128) / 128)

@@ -1,6 +1,8 @@
 """From a packet to a slot's bits and back, with a mode's code."""
 
 import functools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,20 +27,21 @@ class LdpcCoding:
         self._scramblers = sliding_window_view(sequence, mode.grid.num_bits)
         self._signs = sliding_window_view(1 - 2 * sequence.astype(np.float32), mode.grid.num_bits)
 
-    def encode(self, packets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, packets: np.ndarray) -> tuple[np.ndarray, list[int]]:
         """Packets [n, 896] to the slots' bits [n, num_bits], and their signals [n]."""
         headers, number = unchecked_headers(packets), self._mode.number
         if any(header.version != 2 for header in headers):
             raise InputError(f"the mode {self._mode.name} takes packets of air format 2")
-        signals = np.array([signal_of(code_of(number, x.size), x.user) for x in headers], int)
-        bits = self._scramblers[user_of(signals)]
+        signals = [signal_of(code_of(number, x.size), x.user) for x in headers]
+        bits = self._scramblers[[header.user for header in headers]]
         for size, rows in _rows_by_size(signals):
             bits[rows] ^= _ldpc_code(size, *self._slot).encode(packets[rows, :size])
         return bits, signals
 
-    def decode(self, llr: np.ndarray, signals: np.ndarray) -> np.ndarray:
+    def decode(self, llr: np.ndarray, signals: Sequence[int]) -> np.ndarray:
         """LLRs [n, num_bits] to packets [n, 896]."""
-        llr, packets = llr * self._signs[user_of(signals)], np.zeros((len(llr), PACKET_BITS), "u1")
+        llr = llr * self._signs[list(map(user_of, signals))]
+        packets = np.zeros((len(llr), PACKET_BITS), np.uint8)
         for size, rows in _rows_by_size(signals):
             packets[rows, :size] = _ldpc_code(size, *self._slot).decode(llr[rows])
         return packets
@@ -49,6 +52,8 @@ def coding_of(mode: Mode) -> LdpcCoding | ConvolutionalCoding:
     return LdpcCoding(mode) if mode.air_format == 2 else ConvolutionalCoding(mode.grid.num_bits)
 
 
-def _rows_by_size(signals: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    sizes = packet_size_of(signals)
-    return [(size, sizes == size) for size in set(sizes.tolist())]
+def _rows_by_size(signals: Sequence[int]) -> Iterable[tuple[int, list[int] | slice]]:
+    rows = defaultdict[int, list[int]](list)
+    for row, signal in enumerate(signals):
+        rows[packet_size_of(signal)].append(row)
+    return rows.items() if len(rows) > 1 else [(size, slice(None)) for size in rows]

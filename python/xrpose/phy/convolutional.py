@@ -1,5 +1,7 @@
 """Air format 1's channel code: convolutional coding, interleaving, repetition and scrambling."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from xrpose import _kernels
@@ -27,12 +29,12 @@ class ConvolutionalCoding:
         self._scrambler = scrambling_bits(slot_bits)
         self._signs = 1 - 2 * self._scrambler.astype(np.float32)
 
-    def encode(self, packets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, packets: np.ndarray) -> tuple[np.ndarray, list[int]]:
         """Bits [n, 896] to uint8 [n, slot_bits], and their signals, which in format 1 are 0."""
         bits = self._code.encode(packets).take(self._sources, axis=1) ^ self._scrambler
-        return bits, np.zeros(len(bits), int)
+        return bits, [0] * len(bits)
 
-    def decode(self, llr: np.ndarray, signals: np.ndarray) -> np.ndarray:
+    def decode(self, llr: np.ndarray, signals: Sequence[int]) -> np.ndarray:
         """LLRs [n, slot_bits] to the likeliest packets, uint8 [n, 896]."""
         llr = llr * self._signs
         combined = llr[:, :CODED_BITS]

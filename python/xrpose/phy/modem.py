@@ -34,11 +34,11 @@ class Modulator:
         """Packets [n, 896] of the mode's air format to bursts, complex64 [n, burst_length]."""
         if np.shape(packets)[1:] != (PACKET_BITS,):
             raise InputError(f"packets must be [n, {PACKET_BITS}], not {list(np.shape(packets))}")
-        if not np.logical_or(np.equal(packets, 0), np.equal(packets, 1)).all():
+        if not np.array_equal(bits := np.not_equal(packets, 0).view(np.uint8), packets):
             raise InputError("a packet's bits must each be 0 or 1")
-        return self.bursts(*self.coding.encode(np.asarray(packets, np.uint8)))
+        return self.bursts(*self.coding.encode(bits))
 
-    def bursts(self, bits: np.ndarray, signals: np.ndarray) -> np.ndarray:
+    def bursts(self, bits: np.ndarray, signals: Sequence[int]) -> np.ndarray:
         """What `coding.encode` gives, to bursts."""
         grid = self.mode.grid
         slots = grid.map(bits)

@@ -11,6 +11,7 @@ Users from 128 on have another order. Every user thus has pilots of their own, a
 A `signal` is the number 256 code + user.
 """
 
+import functools
 import hashlib
 from collections.abc import Sequence
 
@@ -32,30 +33,36 @@ def _walsh_functions() -> np.ndarray:
     return np.vstack([hadamard[:, order] for order in CHIP_ORDERS])
 
 
-_IN_PHASE, _QUADRATURE = (_walsh_functions() * np.complex64(x / (1 + 1j)) for x in (1, 1j))
+_WALSH = _walsh_functions()
 
 
 def code_of(mode_number: int, packet_size: int) -> int:
     return len(PACKET_SIZES) * mode_number + PACKET_SIZES.index(packet_size)
 
 
-def signal_of(code: int | np.ndarray, user: int | np.ndarray) -> np.ndarray:
-    return np.asarray(_USERS * code + user)
+def signal_of(code: int, user: int) -> int:
+    return _USERS * code + user
 
 
-def user_of(signals: np.ndarray) -> np.ndarray:
-    return signals % _USERS
+def user_of(signal: int) -> int:
+    return signal % _USERS
 
 
-def packet_size_of(signals: np.ndarray) -> np.ndarray:
-    return PACKET_SIZES.start + PACKET_SIZES.step * (signals // _USERS % len(PACKET_SIZES))
+def packet_size_of(signal: int) -> int:
+    return PACKET_SIZES[signal // _USERS % len(PACKET_SIZES)]
 
 
 def apply_signal(
-    slots: np.ndarray, pilot_symbols: Sequence[int], signals: np.ndarray, undo: bool = False
+    slots: np.ndarray, pilot_symbols: Sequence[int], signals: Sequence[int], undo: bool = False
 ) -> None:
     """Give `slots` [n, antennas, symbols, 128] their signals' pilots, or with `undo` the grid's."""
-    codes, users = np.divmod(signals, _USERS)
-    factors = (_IN_PHASE[users] + _QUADRATURE[users ^ codes])[:, None]
+    factors = np.array([_factors(signal, undo) for signal in signals]).reshape(-1, 1, _CHIPS)
     for symbol in pilot_symbols:
-        slots[:, :, symbol] *= factors.conj() if undo else factors
+        slots[:, :, symbol] *= factors
+
+
+@functools.lru_cache(maxsize=4096)
+def _factors(signal: int, undo: bool) -> np.ndarray:
+    code, user = divmod(signal, _USERS)
+    factors = (_WALSH[user] + 1j * _WALSH[user ^ (code % _CHIPS)]) / (1 + 1j)
+    return np.asarray(factors.conj() if undo else factors, np.complex64)

@@ -26,7 +26,7 @@ class Bursts(NamedTuple):
     noise_var: np.ndarray
     carrier_offset: np.ndarray  # Hz.
     start: np.ndarray  # The index of each one's first sample.
-    signal: np.ndarray
+    signal: list[int]
 
 
 class Synchronizer:
@@ -79,7 +79,7 @@ class Synchronizer:
             if not (finite := np.isfinite(columns[1])).all():  # As after NaN samples.
                 columns = [values[finite] for values in columns]
             slots, noise_var, offsets, starts, users, codes = columns
-            signals = signal_field.signal_of(codes, users)
+            signals = list(map(signal_field.signal_of, codes.tolist(), users.tolist()))
             if mode := self._modes[index]:
                 signal_field.apply_signal(slots, mode.grid.pilot_symbols, signals, undo=True)
             if len(slots):

@@ -80,7 +80,7 @@ class burst_modulator(BurstMaker):
     def bursts(self, items: np.ndarray, users: list[int], frames: list[int]) -> np.ndarray:
         if any(signals := self._signals.read(self, len(items))) and self._mode:
             items = items.reshape(-1, 1, *self.numerology.slot_shape).copy()
-            apply_signal(items, self._mode.grid.pilot_symbols, np.array(signals))
+            apply_signal(items, self._mode.grid.pilot_symbols, signals)
         return modulate(items, self.numerology)
 
 

@@ -29,7 +29,7 @@ class fec_encoder(Block):
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         outputs[0][:], signals = self._coding.encode(inputs[0])
         if self._mode.air_format == 2:
-            tags.write(self, signal=signals.tolist())
+            tags.write(self, signal=signals)
 
 
 class fec_decoder(Block):
@@ -46,4 +46,4 @@ class fec_decoder(Block):
         outputs[0][:] = 0  # Which fails the CRC, where the grid is not that of the burst's mode.
         for air_format, coding in self._codings.items():
             if (rows := np.where(signals, 2, 1) == air_format).any():
-                outputs[0][rows] = coding.decode(inputs[0][rows], signals[rows])
+                outputs[0][rows] = coding.decode(inputs[0][rows], signals[rows].tolist())
