@@ -7,12 +7,14 @@ import itertools
 import sys
 import tarfile
 import tempfile
+import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from timing import seconds_each, shared_file
+from timing import shared_file
 from xrpose.body import skeleton
 from xrpose.clock import FRAME_RATE
 from xrpose.imu import frame
@@ -183,8 +185,9 @@ def print_speed(clips: Clips) -> None:
         "format 1, encode": lambda: fixed_length.encode(frames, zeros, zeros),
         "format 1, decode": lambda: fixed_length.decode(packets),
     }
-    print_head("call", "µs a payload")
-    for name, seconds in seconds_each(calls).items():
+    print_head("call", "CPU µs a payload")
+    for name, call in calls.items():
+        seconds = np.median(timeit.repeat(call, timer=time.process_time, number=1, repeat=31))
         print_row(name, f"{1e6 * seconds / len(frames):.1f}")
 
 

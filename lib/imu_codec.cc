@@ -21,6 +21,12 @@ enum Style { kFine, kPlain, kHalf, kQuarter };
 
 constexpr uint32_t bit_of(int sensor) { return 1 << (kSensors - 1 - sensor); }
 
+// A joint turns in its parent's axes. A change since the reference is in the world's, so that no
+// prediction depends on the reference's rounding errors, which would then grow along a chain.
+Quaternion compose(const Quaternion& base, const Quaternion& turn, bool known) {
+  return known ? product(turn, base) : product(base, turn);
+}
+
 // So many ones, and a zero after fewer than `most`.
 void put_unary(RangeEncoder& encoder, int value, int most) {
   for (int i = 0; i <= value && i < most; i++) encoder.put_field(i < value, 1);
@@ -68,8 +74,8 @@ struct Sending {
   int most_bits;
   bool in_range = true;
 
-  Vector rotation(int sensor, const Quaternion& base) const {
-    return to_rodrigues(product(inverse(base), frame.rotations[sensor]));
+  Vector rotation(int sensor, const Quaternion& base, bool known) const {
+    return to_rodrigues(compose(inverse(base), frame.rotations[sensor], known));
   }
   Vector acceleration(int sensor) const { return frame.accelerations[sensor]; }
   int code(double steps, const Distribution& distribution) {
@@ -96,7 +102,7 @@ struct Sending {
 struct Receiving {
   RangeDecoder& decoder;
 
-  Vector rotation(int, const Quaternion&) const { return {}; }
+  Vector rotation(int, const Quaternion&, bool) const { return {}; }
   Vector acceleration(int) const { return {}; }
   int code(double, const Distribution& distribution) { return decoder.take(distribution); }
   int code_plain(double, int largest) { return decoder.take_uniform(largest); }
@@ -204,24 +210,24 @@ bool ImuCodec::code_values(Coder coder, Precision precision, const Frame& refere
   };
 
   std::array<int, kSensors> ancestors;   // The nearest that are present.
-  std::array<Vector, kSensors> changes;  // Since the reference, in the world's axes.
+  std::array<Vector, kSensors> changes;  // Since the reference.
   History rotations{}, accelerations{};
   for (int s = 0; s < kSensors && !coder.failed(); s++) {
     const int parent = sensors_[s].parent;
     const int ancestor = ancestors[s] =
         parent < 0 || decoded.has(parent) ? parent : ancestors[parent];
     if (!decoded.has(s)) continue;
-    const bool known = reference.has(s), inherits = ancestor >= 0 && !plain;
-    const Quaternion& base = known      ? reference.rotations[s]
-                             : inherits ? decoded.rotations[ancestor]
-                                        : kIdentity;
+    const bool known = reference.has(s);
+    const Quaternion& base = known                     ? reference.rotations[s]
+                             : ancestor >= 0 && !plain ? decoded.rotations[ancestor]
+                                                       : kIdentity;
     const int resolution = sensors_[s].resolution >> std::max(precision.style - kPlain, 0);
-    const Vector turn = code_vector(
-        rotations, s, ancestor, known ? kRotationChange : kRotation, 0, coder.rotation(s, base), {},
-        known && inherits ? rotated(inverse(base), changes[ancestor]) : Vector{}, resolution,
-        resolution);
-    decoded.rotations[s] = product(base, from_rodrigues(turn));
-    changes[s] = known ? rotated(base, turn) : Vector{};
+    const Vector turn =
+        code_vector(rotations, s, ancestor, known ? kRotationChange : kRotation, 0,
+                    coder.rotation(s, base, known), {},
+                    known && ancestor >= 0 ? changes[ancestor] : Vector{}, resolution, resolution);
+    decoded.rotations[s] = compose(base, from_rodrigues(turn), known);
+    changes[s] = known ? turn : Vector{};
   }
   for (int s = 0; s < kSensors && !coder.failed(); s++) {
     if (!decoded.has(s)) continue;

@@ -47,13 +47,6 @@ inline Quaternion product(const Quaternion& a, const Quaternion& b) {
           a[3] * b[3] - a[0] * b[0] - a[1] * b[1] - a[2] * b[2]};
 }
 
-inline Vector rotated(const Quaternion& q, const Vector& v) {
-  const auto [x, y, z, w] = q;
-  const Vector t{2 * (y * v[2] - z * v[1]), 2 * (z * v[0] - x * v[2]), 2 * (x * v[1] - y * v[0])};
-  return {v[0] + w * t[0] + y * t[2] - z * t[1], v[1] + w * t[1] + z * t[0] - x * t[2],
-          v[2] + w * t[2] + x * t[1] - y * t[0]};
-}
-
 // Modified Rodrigues parameters: the axis times tan(angle / 4), at most 1 long.
 inline Vector to_rodrigues(const Quaternion& q) {
   const double scale = 1 / (q[3] + std::copysign(1.0, q[3]));

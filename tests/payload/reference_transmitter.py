@@ -109,12 +109,14 @@ def code_frame(sensors, reference, style, level):
                 limit = int(PARTS[part]["resolution"]) // {"half": 2, "quarter": 4}.get(style, 1)
                 if known:
                     base = reference[sensor][0]
-                    predicted = weight / 16 * base.T @ changes[ancestor]
+                    predicted = weight / 16 * changes[ancestor]
+                    turn = sensors[sensor][0] @ base.T
                 else:
                     base = done[ancestor] if ancestor and not plain else np.eye(3)
                     mean = np.array(numbers(PARTS[part]["mean"])) * (not orphan) / 256
                     predicted = mean * (1, -1, -1) if side == "right" else mean
-                step, truth = 1 / limit, Rotation.from_matrix(base.T @ sensors[sensor][0]).as_mrp()
+                    turn = base.T @ sensors[sensor][0]
+                step, truth = 1 / limit, Rotation.from_matrix(turn).as_mrp()
             else:
                 step, truth = int(PARTS[part]["step"]) * 2**level / 32, sensors[sensor][1]
                 limit = math.ceil(160 / step)
@@ -128,8 +130,9 @@ def code_frame(sensors, reference, style, level):
                 return None
             value = predicted + step * np.array(ks)
             if kind == "rotation":
-                done[sensor] = base @ Rotation.from_mrp(value).as_matrix()
-                changes[sensor], turned = base @ value if known else ZERO, 0
+                turn = Rotation.from_mrp(value).as_matrix()
+                done[sensor] = turn @ base if known else base @ turn
+                changes[sensor], turned = value if known else ZERO, 0
             else:
                 done[sensor] = value.clip(-160, 160)
                 changes[sensor] = done[sensor] - reference[sensor][1] if known else ZERO

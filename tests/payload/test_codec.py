@@ -212,7 +212,8 @@ def test_the_worst_frame_leaves_room_for_the_longest_extension():
 
 
 def test_errors_do_not_accumulate_along_a_chain(demo):
-    frames, rng = np.vstack([demo, demo[::-1]] * 2), np.random.default_rng(0)
+    # In a random order, since large changes would amplify an error fastest.
+    frames = demo[(rng := np.random.default_rng(0)).integers(len(demo), size=3000)]
     sender = receiver = alone(frames[:1])
     received = []
     for now in frames[:, None]:
@@ -221,7 +222,8 @@ def test_errors_do_not_accumulate_along_a_chain(demo):
         # The receiver's arithmetic differs from the sender's in the last place.
         receiver = np.nextafter(receiver, rng.choice(np.float32([-200, 200]), receiver.shape))
         received.append(receiver)
-    assert_within(frames, np.vstack(received), (0.56, 1.01))
+    assert_within(frames, np.vstack(received), FRAME_BOUNDS)
+    assert abs(receiver - sender).max() < 1e-3
 
 
 @given(arrays(np.float32, (3, 204), elements=st.floats(width=32)), seeds, st.floats(0, 1))

@@ -29,17 +29,17 @@ MODELS = (
         (0, 54, 63, 34),  # orphan
     ),
     (  # rotation change
-        (0, 16, 25, 16),  # pelvis
-        (4, 27, 28, 17),  # sternum
-        (6, 27, 24, 18),  # head
-        (14, 16, 15, 13),  # shoulder
-        (10, 72, 48, 36),  # upper_arm
-        (15, 15, 37, 21),  # forearm
-        (5, 85, 32, 20),  # thigh
-        (14, 67, 12, 11),  # shin
-        (15, 45, 15, 15),  # hand
-        (10, 42, 26, 13),  # foot
-        (6, 64, 36, 21),  # orphan
+        (0, 16, 36, 14),  # pelvis
+        (6, 28, 32, 18),  # sternum
+        (5, 30, 28, 20),  # head
+        (15, 18, 16, 15),  # shoulder
+        (12, 81, 53, 30),  # upper_arm
+        (15, 38, 18, 25),  # forearm
+        (6, 76, 34, 34),  # thigh
+        (12, 51, 16, 30),  # shin
+        (15, 32, 34, 18),  # hand
+        (10, 40, 26, 22),  # foot
+        (5, 56, 36, 28),  # orphan
     ),
     (  # acceleration
         (0, 32, 40, 18),  # pelvis
@@ -55,23 +55,23 @@ MODELS = (
         (9, 32, 20, 20),  # orphan
     ),
     (  # acceleration change
-        (0, 36, 32, 16),  # pelvis
-        (8, 11, 9, 9),  # sternum
-        (10, 35, 28, 24),  # head
-        (9, 27, 24, 21),  # shoulder
-        (14, 19, 16, 16),  # upper_arm
-        (14, 30, 27, 21),  # forearm
-        (8, 27, 20, 20),  # thigh
-        (12, 48, 24, 30),  # shin
-        (15, 25, 21, 19),  # hand
-        (6, 42, 30, 25),  # foot
-        (6, 27, 22, 20),  # orphan
+        (0, 60, 60, 30),  # pelvis
+        (8, 12, 10, 10),  # sternum
+        (10, 40, 30, 25),  # head
+        (10, 28, 27, 22),  # shoulder
+        (14, 21, 16, 16),  # upper_arm
+        (14, 32, 30, 24),  # forearm
+        (7, 28, 23, 19),  # thigh
+        (12, 53, 27, 32),  # shin
+        (15, 28, 23, 20),  # hand
+        (6, 48, 32, 27),  # foot
+        (6, 34, 25, 23),  # orphan
     ),
 )
 # constant, own, parent, neighbour, earlier, rotation, start
 CONTEXTS = (
     (4452, 27, 3, 45, 24, 0, 32),  # rotation
-    (158, 60, 36, 63, 23, 0, 2),  # rotation change
+    (119, 101, 30, 59, 22, 0, 2),  # rotation change
     (80, 125, 29, 39, 24, 0, 10),  # acceleration
-    (80, 79, 24, 39, 24, 22, 14),  # acceleration change
+    (75, 85, 24, 22, 24, 17, 6),  # acceleration change
 )
