@@ -155,8 +155,7 @@ int ImuCodec::load(const float* values, Frame& frame) const {
     const float* matrix = values + 9 * sensors_[s].place;
     const float* felt = values + 9 * kSensors + 3 * sensors_[s].place;
     const auto [x, y, z, w] = frame.rotations[s] = to_quaternion(matrix, largest);
-    const bool finite = std::isfinite(x + y + z + w + felt[0] + felt[1] + felt[2]);
-    if (!finite || !(std::abs(determinant(matrix) - 1) < 0.5)) continue;
+    if (!is_present(matrix, felt) || !std::isfinite(x + y + z + w)) continue;
     frame.mask |= bit_of(s);
     for (int axis = 0; axis < 3; axis++) {
       frame.accelerations[s][axis] = std::clamp(felt[axis], -kMostAcceleration, kMostAcceleration);

@@ -16,11 +16,6 @@ using Widths = std::array<int, kSensors>;
 
 float step_size(int step) { return std::ldexp(step % 2 ? std::sqrt(2.f) : 1.f, step / 2 - 5); }
 
-bool is_present(const float* orientation, const float* acceleration) {
-  const bool finite = std::isfinite(acceleration[0] + acceleration[1] + acceleration[2]);
-  return finite && std::abs(determinant(orientation) - 1) < 0.5;
-}
-
 // The finest step at which all accelerations fit, and each sensor's bits a value. The last fits
 // any.
 int fit(const Accelerations& accelerations, Widths& widths) {

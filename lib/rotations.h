@@ -58,4 +58,11 @@ inline Quaternion from_rodrigues(const Vector& p) {
   return {p[0] * scale, p[1] * scale, p[2] * scale, scale - 1};
 }
 
+// Whether a sensor's values are a rotation and an acceleration.
+inline bool is_present(const float* orientation, const float* acceleration) {
+  const bool finite =
+      std::all_of(acceleration, acceleration + 3, [](float x) { return std::isfinite(x); });
+  return finite && std::abs(determinant(orientation) - 1) < 0.5;
+}
+
 }  // namespace xrpose

@@ -12,8 +12,7 @@ from xrpose import _kernels
 from xrpose.errors import InputError
 from xrpose.imu.frame import FRAME_SIZE, SENSORS
 from xrpose.payload import codec_tables
-
-PAYLOAD_BITS = 816
+from xrpose.phy.framing import PAYLOAD_BITS
 
 
 class Part(NamedTuple):
