@@ -105,7 +105,7 @@ class BurstDecoder:
     def _find_grid(self, found: Bursts) -> None:
         combined_snr = found.y.shape[1] / found.noise_var
         for row in np.flatnonzero(combined_snr > 1)[: self._trials_left]:
-            one = Bursts(None, *(column[row : row + 1] for column in found[1:]))
+            one = Bursts._make([None, *(column[row : row + 1] for column in found[1:])])
             for grid in dict.fromkeys([self._format_1.grid, *FORMAT_1_GRIDS]):
                 mode = find_mode(CONVOLUTIONAL, grid)
                 if any(map(_fits_its_grid, self._decode(mode, one))):

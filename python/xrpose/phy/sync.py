@@ -59,7 +59,7 @@ class Synchronizer:
         }
         grid = ResourceGrid("1P", numerology=numerology)
         self._kernel = _kernels.Synchronizer(
-            formats=[burst_format(each.numerology) for each in (grid, *modes)],
+            formats=list(map(burst_format, [numerology, *(mode.numerology for mode in modes)])),
             signal_symbol=grid.pilot_symbols[0],
             pilots=np.fft.ifftshift(grid.pilot_values[grid.pilot_symbols[0]]),
             chips=np.fft.ifftshift(orders, 1).tolist(),
