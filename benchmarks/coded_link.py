@@ -39,7 +39,7 @@ fewer than 50 lost frames."""
 
 
 def measure(link: Link, bank: ChannelBank, frames: np.ndarray) -> LossCurve:
-    points, snr = [], default_snrs([link.mode], bank.antennas)[0] + 2
+    points, snr = [], default_snrs([link.mode], bank.antennas)[0]
     with Jobs() as jobs:
         while True:
             points += measure_loss([link], bank, [snr], frames, jobs, MOST_FRAMES)[0].points

@@ -43,7 +43,7 @@ def row(mode: Mode, frames: np.ndarray, antennas: int) -> list[str]:
     packets = Packetizer(stream=1)(frames, [0] * BURSTS, range(BURSTS))
     bank = ChannelBank.load(shared_file("channels/munich-etoile-test.npz"), antennas)
     bank = bank[np.random.default_rng(0).permutation(len(bank))[:BURSTS]]
-    snr, measured = default_snrs([mode], antennas)[0] + 2.0, {}
+    snr, measured = default_snrs([mode], antennas)[0] + 5.0, {}
     while not (measured and min(measured[min(measured)]) > TARGET > max(measured[max(measured)])):
         measured[snr] = losses(mode, packets, bank, snr)
         too_good = min(measured[min(measured)]) <= TARGET

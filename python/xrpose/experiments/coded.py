@@ -81,7 +81,8 @@ def default_snrs(modes: Sequence[Mode], antennas: int) -> list[float]:
     # By Shannon's formula, the SNR at which a mode carries a full packet.
     bits = [PACKET_BITS / mode.grid.data_mask.sum() for mode in modes]
     limits = [round(10 * math.log10((2**each - 1) / antennas)) for each in bits]
-    return [float(snr) for snr in range(min(limits), max(limits) + 16, 3)]
+    margin = 15 if any(mode.air_format == 1 for mode in modes) else 9
+    return [float(snr) for snr in range(min(limits) - 3, max(limits) + margin + 1, 3)]
 
 
 def measure_loss(
