@@ -79,9 +79,18 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
     )
 
 
+class _GridOption(argparse.Action):
+    """Also sets `grid_given`, since a default may be given on purpose."""
+
+    def __call__(self, parser: Any, options: Any, values: Any, flag: str | None = None) -> None:
+        setattr(options, self.dest, values)
+        options.grid_given = True
+
+
 def add_grid(parser: argparse.ArgumentParser, several: bool = False) -> None:
     parser.add_argument(
         "--pilots",
+        action=_GridOption,
         type=str.upper,
         choices=("2P", "1P"),
         nargs="+" if several else None,
@@ -89,7 +98,12 @@ def add_grid(parser: argparse.ArgumentParser, several: bool = False) -> None:
         help="pilot symbols in a slot (default: 2P)",
     )
     parser.add_argument(
-        "--qam", type=int, choices=(4, 16, 64), default=4, help="constellation size (default: 4)"
+        "--qam",
+        action=_GridOption,
+        type=int,
+        choices=(4, 16, 64),
+        default=4,
+        help="constellation size (default: 4)",
     )
 
 

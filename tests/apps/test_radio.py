@@ -97,12 +97,12 @@ def test_rx_needs_no_option_to_decode_what_run_recorded(command, tmp_path, optio
 
 @pytest.mark.parametrize("options", [[], ["--no-silence"]])
 def test_72_users_with_high_numbers_fit_in_a_frame(command, tmp_path, options):
-    line = "--mode qam16-4 --user 184 --users 72 --duration 0.1"
+    line = "--mode qam16-4 --user 144 --users 72 --duration 0.1"
     samples = transmitted(command, tmp_path, *line.split(), *options)
     assert len(samples) == 6 * FRAME and command("rx", "--sigmf", "part").returncode == 0
     report = report_in(tmp_path / "out")
     assert (report["frames"], report["frames_lost"]) == (432, 0)
-    assert report["users"] == list(range(184, 256))
+    assert report["users"] == list(range(144, 216))
 
 
 def test_a_receiver_file_serves_its_own_mode_and_says_when_it_meets_another(command, tmp_path):

@@ -109,6 +109,8 @@ def test_a_packet_restates_its_own_users_last_frame_if_that_came_just_before():
 
 def test_the_stream_number_changes_at_each_start():
     assert len({Packetizer().stream for _ in range(20)}) > 15
+    packets = Packetizer(stream=1023)(random_frames(6, 0), [0, 1] * 3, [0, 0, 1, 1, 0, 0])
+    assert [header.stream for header in read_headers(packets)] == [1023] * 4 + [1] * 2
 
 
 @given(st.integers(0, 47), st.integers(0, 2**32))

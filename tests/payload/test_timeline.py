@@ -221,3 +221,30 @@ def test_a_stream_number_keeps_one_body_through_dropped_samples_and_stalls(jump)
     [frames] = receive(*sent)
     measured = [heading(each) for each in frames if not each.lost]
     assert measured == [*range(20), *([119] if jump < 0 else []), *later]
+
+
+@given(st.lists(st.integers(0, FRAME * 9 // 10), min_size=30, max_size=30), st.integers(10, 20))
+def test_a_stream_number_keeps_one_body_through_jitter_new_time_slots_and_repeats(shifts, repeated):
+    sent = format_2(range(33), range(33))
+    sent[3:] = [
+        x._replace(sample=x.sample + shift) for x, shift in zip(sent[3:], shifts, strict=True)
+    ]
+    echo = sent[repeated]._replace(sample=sent[20].sample + 900)
+    [frames] = receive(sent, [echo])
+    assert list(map(heading, frames)) == list(range(33)) and not lost(frames)
+    np.testing.assert_allclose([each.time for each in frames], np.arange(33) / 60, atol=2e-3)
+
+
+def test_two_radios_that_drew_the_same_stream_number_are_still_kept_apart():
+    other = format_2(range(30), range(30), first_sample=9000, facing=90)
+    first, second = receive(format_2(range(30), range(30)), other)
+    assert list(map(heading, first + second)) == [*range(30), *range(90, 120)]
+
+
+@pytest.mark.parametrize("stream", [0, 1])
+@pytest.mark.parametrize("stall", [1, 2, 3])
+def test_a_stall_of_whole_frames_is_flagged_and_keeps_the_times_true(stall, stream):
+    late = format_2(range(40), range(20, 40), stream, stall * FRAME)
+    [frames] = receive(format_2(range(40), range(20), stream), late)
+    assert lost(frames) == list(range(20, 20 + stall))
+    assert (heading(frames[-1]), frames[-1].time) == (39, pytest.approx((39 + stall) / 60))

@@ -147,6 +147,14 @@ def test_format_1_is_decoded_on_any_grid_from_its_first_burst(grid):
     assert [(burst.user, burst.mode.grid) for burst in found] == [(x, grid) for x in range(3)]
 
 
+@pytest.mark.parametrize("grid", [ResourceGrid("1P"), ResourceGrid(qam=16)], ids=str)
+def test_a_network_for_one_grid_is_not_tried_on_format_1s_others(grid):
+    bursts = Modulator(find_mode("convolutional", grid))(format_1_packets(3))
+    demodulator = Demodulator(antennas=2, receiver=SHIPPED / "fast-2p-4qam.onnx")
+    assert demodulator(through_taps(bursts, DEFAULT_NUMEROLOGY, 0.02)) == []
+    assert demodulator.decoder.unserved == {"convolutional": 3}
+
+
 def test_a_network_for_one_grid_serves_both_formats_there_and_no_other_mode():
     bursts = (
         FORMAT_1(format_1_packets(1)),

@@ -28,7 +28,8 @@ class Packetizer:
     In format 2 a packet also restates its user's last frame, if that had the number before.
 
     Args:
-        stream: from 1 to 1023; by default a random one.
+        stream: from 1 to 1023; by default a random one. It moves on to the next if a user's frames
+            start again from 0.
 
     Attributes:
         clipped: how many accelerations so far lay beyond what a packet holds.
@@ -63,14 +64,18 @@ class Packetizer:
 
     def _format_2(self, frames: np.ndarray, users: list[int], numbers: list[int]) -> np.ndarray:
         previous, follows = np.zeros_like(frames), np.zeros(len(frames), bool)
+        streams = []
         for row, (user, number) in enumerate(zip(users, numbers, strict=True)):
+            if number == 0 and user in self._last:
+                self.stream, self._last = self.stream % (STREAM_NUMBERS - 1) + 1, {}
+            streams.append(self.stream)
             if user in self._last and self._last[user][0] == number - 1:
                 previous[row], follows[row] = self._last[user][1], True
             self._last[user] = number, frames[row]
         payloads = codec.encode(frames, previous, follows)
         sizes = map(size_for, payloads.length.tolist())
-        rows = zip(users, numbers, sizes, strict=True)
-        headers = [Header(2, user, number, self.stream, size) for user, number, size in rows]
+        rows = zip(users, numbers, streams, sizes, strict=True)
+        headers = [Header(2, *fields) for fields in rows]
         self.clipped += payloads.clipped
         self.frame_bits += sum(payloads.frame_length.tolist())
         self.payload_bits += sum(header.payload_bits for header in headers)

@@ -15,7 +15,7 @@ from xrpose.phy.framing import FRAME_NUMBERS
 from xrpose.phy.numerology import Numerology
 
 JITTER_SAMPLES = 200
-_MOST_DRIFT = 3e-4
+MOST_DRIFT = 3e-4
 # A limb's fastest turn from frame to frame, and what coding and noise may add.
 _DEGREES_A_FRAME, _DEGREES_OF_SLACK = 15, 10
 # Beyond this a body might as well be another, however long it has had to move.
@@ -43,7 +43,7 @@ def frames_between(first: int, second: int) -> int:
 
 def tolerance(frames: float, period: int) -> float:
     """By how many frames an arrival may miss its time, so many `frames` after the last."""
-    return JITTER_SAMPLES / period + _MOST_DRIFT * abs(frames)
+    return JITTER_SAMPLES / period + MOST_DRIFT * abs(frames)
 
 
 def find_period(arrivals: Sequence[Arrival], numerology: Numerology) -> tuple[int, int]:

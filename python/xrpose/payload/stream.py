@@ -8,6 +8,7 @@ from xrpose.clock import FRAME_RATE
 from xrpose.payload.concealment import LONGEST_BLEND, Concealer, TimedFrame
 from xrpose.payload.schedule import (
     JITTER_SAMPLES,
+    MOST_DRIFT,
     Arrival,
     frames_between,
     largest_turn,
@@ -123,10 +124,19 @@ class ClockedStream(Stream):
         # All streams start on one grid of 1/60 s, whichever time slot they have.
         time = math.floor(self._due + tolerance(0, period)) / FRAME_RATE
         super().__init__(sender, first, time, output)
+        self._repeats = 0  # Late packets since one was on time. Each may have taken up a frame.
 
     def expects(self, arrival: Arrival) -> bool:
-        elapsed = self._clock(arrival) - self._due
-        return self._on_schedule(elapsed - self._ahead(arrival), elapsed)
+        if arrival.stream and not self._announced and (behind := -self._ahead(arrival)) >= 0:
+            # A repeat, unless another transmitter has drawn the same stream number.
+            if behind:
+                return behind <= LONGEST_BLEND and within_reach(self._imu, arrival.imu, behind)
+            return largest_turn(self._imu, arrival.imu) == 0
+        return self._on_schedule(arrival)
+
+    def accept(self, arrival: Arrival) -> bool:
+        self._repeats += (late := super().accept(arrival))
+        return late
 
     def mismatch(self, arrival: Arrival) -> tuple[float, ...]:
         return (abs(self._clock(arrival) - self._due - self._ahead(arrival)),)
@@ -161,21 +171,34 @@ class ClockedStream(Stream):
         assert arrival.sample is not None
         return arrival.sample / self._period
 
-    def _on_schedule(self, delay: float, elapsed: float) -> bool:
-        allowed = tolerance(elapsed, self._period)
-        if abs(delay) <= allowed:
+    def _timing(self, arrival: Arrival) -> tuple[float, float]:
+        """By how many frames it is late, and by how many clocks and echoes could make it so."""
+        elapsed = self._clock(arrival) - self._due
+        return elapsed - self._ahead(arrival), tolerance(elapsed, self._period)
+
+    def _on_schedule(self, arrival: Arrival) -> bool:
+        delay, allowed = self._timing(arrival)
+        # With a stream number to know it by, a transmitter may move within its frame.
+        if abs(delay) <= (max(1 - 2 * allowed, allowed) if arrival.stream else allowed):
             return True
-        return abs(round(delay)) <= _REORDERING and abs(delay - round(delay)) <= allowed
+        if abs(frames := round(delay)) > _REORDERING or abs(delay - frames) > allowed:
+            return False
+        # Packets out of order are early or behind. Any other whole frame of delay is a stall.
+        return frames <= self._repeats or self._ahead(arrival) <= 0
 
     def _retime(self, arrival: Arrival, ahead: int) -> int:
-        elapsed = self._clock(arrival) - self._due
-        delay = elapsed - ahead
-        if not self._on_schedule(delay, elapsed):
-            self._due += elapsed
+        delay, allowed = self._timing(arrival)
+        if not self._on_schedule(arrival):
+            self._due, self._repeats = self._clock(arrival), 0
             # After a stall the frames go on at the time that they arrive, not where they left off.
             return max(round(delay), 0)
-        drift = delay if abs(delay) <= tolerance(elapsed, self._period) else delay - round(delay)
-        self._due += ahead + drift
+        if abs(delay) <= allowed:
+            self._repeats = 0
+        elif abs(delay - round(delay)) <= allowed:
+            delay -= round(delay)
+        else:  # It has moved within its frame, which is followed as slowly as a clock's drift.
+            delay = math.copysign(MOST_DRIFT * ahead, delay)
+        self._due += ahead + delay
         if not self._announced:
-            self.frames.drift += drift / FRAME_RATE
+            self.frames.drift += delay / FRAME_RATE
         return 0

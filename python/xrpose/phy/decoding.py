@@ -97,9 +97,10 @@ class BurstDecoder:
             if found.mode is None and self._trials_left > 0:
                 self._find_grid(found)
             mode = found.mode or self._format_1
-            if not (decoded := self._decode(mode, found)):
+            if receiver := self._receiver_for(mode.grid):
+                received += _decode(mode, receiver, found)
+            else:
                 self.unserved[mode.name] += len(found.y)
-            received += decoded
         return sorted(received, key=lambda burst: burst.sample)
 
     def _find_grid(self, found: Bursts) -> None:
@@ -108,19 +109,11 @@ class BurstDecoder:
             one = Bursts._make([None, *(column[row : row + 1] for column in found[1:])])
             for grid in dict.fromkeys([self._format_1.grid, *FORMAT_1_GRIDS]):
                 mode = find_mode(CONVOLUTIONAL, grid)
-                if any(map(_fits_its_grid, self._decode(mode, one))):
+                receiver = self._receiver_for(grid) or Receiver("ls", grid)
+                if _fits_its_grid(*_decode(mode, receiver, one)):
                     self._format_1, self._trials_left = mode, 0
                     return
             self._trials_left -= 1
-
-    def _decode(self, mode: Mode, found: Bursts) -> list[ReceivedBurst]:
-        if (receiver := self._receiver_for(mode.grid)) is None:
-            return []
-        llr = receiver(found.y, found.noise_var)
-        packets = coding_of(mode).decode(llr, found.signal)
-        columns = found.start.tolist(), found.noise_var.tolist(), found.carrier_offset.tolist()
-        rows = zip(packets, read_headers(packets), *columns, found.y, llr, strict=True)
-        return [ReceivedBurst(mode, *row) for row in rows]
 
     def _receiver_for(self, grid: ResourceGrid) -> Receiver | None:
         if grid not in self._receivers:
@@ -130,6 +123,14 @@ class BurstDecoder:
             except InputError:  # A network is for one grid.
                 self._receivers[grid] = None
         return self._receivers[grid]
+
+
+def _decode(mode: Mode, receiver: Receiver, found: Bursts) -> list[ReceivedBurst]:
+    llr = receiver(found.y, found.noise_var)
+    packets = coding_of(mode).decode(llr, found.signal)
+    columns = found.start.tolist(), found.noise_var.tolist(), found.carrier_offset.tolist()
+    rows = zip(packets, read_headers(packets), *columns, found.y, llr, strict=True)
+    return [ReceivedBurst(mode, *row) for row in rows]
 
 
 def _fits_its_grid(burst: ReceivedBurst) -> bool:

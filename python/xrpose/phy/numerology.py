@@ -120,5 +120,16 @@ class Numerology:
     def frame_length(self) -> int:
         return round(self.sample_rate / FRAME_RATE)
 
+    def first_time_slot(self, user: int, users: int) -> int:
+        """Of a transmitter that sends so many `users`, numbered from `user` on."""
+        if not 1 <= users <= self.time_slots:
+            raise InputError(f"users must be from 1 to {self.time_slots} in this mode, not {users}")
+        if (slot := user % self.time_slots) + users > self.time_slots:
+            raise InputError(
+                f"{users} users from number {user} on would run past the last of this mode's "
+                f"{self.time_slots} time slots; start at a multiple of that"
+            )
+        return slot
+
 
 DEFAULT_NUMEROLOGY = Numerology()

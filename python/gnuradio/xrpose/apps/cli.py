@@ -51,6 +51,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _start(name: str, options: argparse.Namespace) -> int | None:
+    modes = getattr(options, "mode", None) or []
+    others = {each.lower() for each in ([modes] if isinstance(modes, str) else modes)} - {
+        "convolutional"
+    }
+    if others and hasattr(options, "grid_given"):
+        raise InputError(f"--pilots and --qam are for the convolutional mode, not {min(others)}")
     try:
         module = importlib.import_module(f"gnuradio.xrpose.apps.{name}")
     except ImportError as error:

@@ -35,6 +35,7 @@ class Transmission(Flowgraph):
             self.source = self.motion_source(realtime=False, first_user=options.user)
             users = len(self.source.inputs)
             self.chain = [xrpose.radio_transmitter(grid, users, silence, options.mode)]
+            self.chain[0].mode.numerology.first_time_slot(options.user, users)
             self._plan_calibrations()
         if options.usrp is None:
             self.sink = xrpose.sigmf_sink(options.sigmf, 1, options.datatype, options.freq)

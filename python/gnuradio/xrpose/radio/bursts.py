@@ -10,7 +10,7 @@ import numpy as np
 
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import Converter, Piece, recording_buffer
-from xrpose.errors import InputError, require_one_of
+from xrpose.errors import require_one_of
 from xrpose.payload.schedule import Arrival
 from xrpose.phy.framing import FRAME_NUMBERS
 from xrpose.phy.modes import MODES, is_shortened, mode_on
@@ -28,10 +28,7 @@ class BurstMaker(Converter):
     """A block that gives a burst for each item, in its user's time slot."""
 
     def __init__(self, port: ports.Port, numerology: Numerology, users: int, silence: bool) -> None:
-        if not 1 <= users <= numerology.time_slots:
-            raise InputError(
-                f"users must be from 1 to {numerology.time_slots} in this mode, not {users}"
-            )
+        numerology.first_time_slot(0, users)
         super().__init__([port], [ports.SAMPLES], most=32)
         self.set_relative_rate(numerology.burst_length, 1)  # The input's buffer is sized by it.
         self.numerology, self._users, self._identity = numerology, users, tags.Identity()
@@ -51,8 +48,7 @@ class BurstMaker(Converter):
         rounds = range(first, count + 1, self._users) if len(self._silence) else ()
         for start, end in itertools.pairwise(sorted({0, *rounds, count})):
             if start in rounds:  # User N has the Nth time slot, also where it is alone.
-                slots = self.numerology.time_slots
-                self._lead = min(users[start] % slots, slots - self._users) * length
+                self._lead = self.numerology.first_time_slot(users[start], self._users) * length
                 yield Piece([self._silence[: self._lead]])
             run = slice(start, end)
             labels = {"user": users[run], "frame": frames[run], "tx_time": times[run]}
