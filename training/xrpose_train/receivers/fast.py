@@ -25,6 +25,8 @@ DELAY_RANGE = (-0.4e-6, 5.8e-6)
 TERM_POWERS = (1.0, 0.03, 0.0005)  # A constant, a slope and a curvature, at the paper's speeds.
 LONGEST_STRAIGHT_SLOT = 8  # In symbols. Up to here the curvature is below the model's error.
 HIDDEN = 48
+# Trusting all of a long 1P slot at once slips phase, and the sooner the denser the constellation.
+GROWING_REACH = {4: (0, 1, 3, 6), 16: (0, 1, 3, 6, 14), 64: (0, 1, 2, 3, 4, 6, 8, 10)}
 # The model fits a channel to about -40 dB, so less noise than that is no help.
 MODEL_ERROR = 1e-4
 LARGEST_LLR = 80.0  # float32 holds a likelihood ratio of little more.
@@ -55,9 +57,9 @@ def reaches(grid: ResourceGrid) -> tuple[int, ...]:
     whole = grid.numerology.symbols
     if whole <= LONGEST_STRAIGHT_SLOT:
         return (0, whole, whole) if grid.qam == 64 else (0, whole)
-    # Trusting all of a long 1P slot at once slips phase.
-    growing = (0, 1, 3, 6) if grid.pilots == "1P" else (0,)
-    return growing + (whole,) * (2 if grid.qam == 4 else 3)
+    if grid.pilots == "2P":
+        return (0, whole, whole) if grid.qam == 4 else (0, whole, whole, whole)
+    return (*GROWING_REACH[grid.qam], whole, whole)
 
 
 class Beams(nn.Module):
@@ -119,7 +121,12 @@ class Rotated(nn.Module):
 class AsConjugateProduct(nn.Module):
     """Widens a fit [terms, symbols] over time, so that it also sums the four parts of z conj(x)."""
 
+    def __init__(self, symbols: np.ndarray) -> None:
+        super().__init__()
+        self.symbols = symbols.tolist()
+
     def forward(self, fit: Tensor) -> Tensor:
+        fit = fit[:, self.symbols]
         widened = torch.einsum("ct,pab->cpabt", fit, CONJUGATE_PRODUCT.to(fit.device))
         return widened.reshape(2 * len(fit), -1)
 
@@ -127,13 +134,14 @@ class AsConjugateProduct(nn.Module):
 class Stage(nn.Module):
     """One refit of the coefficients [n, beams, terms, 2, DELAYS] to soft symbols."""
 
-    def __init__(self, trusted: np.ndarray) -> None:
+    def __init__(self, trusted: np.ndarray, given: np.ndarray) -> None:
+        """`given` numbers the symbols that `forward` gets."""
         super().__init__()
         seen = time_basis(len(trusted)).T * trusted
         terms = len(seen)
         fit = np.linalg.solve(seen @ seen.T + np.diag(2e-4 / np.array(TERM_POWERS[:terms])), seen)
         self.fit = nn.Parameter(torch.tensor(fit, dtype=torch.float32))
-        parametrize.register_parametrization(self, "fit", AsConjugateProduct(), unsafe=True)
+        parametrize.register_parametrization(self, "fit", AsConjugateProduct(given), unsafe=True)
         # At first a coefficient passes by half where its power is twice that of its noise.
         threshold = np.log(2 * (fit**2).sum(1) + 1e-3).repeat(DELAYS)
         self.own_power = nn.Parameter(torch.full((terms * DELAYS,), 1.5))
@@ -148,10 +156,13 @@ class Stage(nn.Module):
         self.momentum = nn.Parameter(torch.zeros(terms, 1, 1))
         self.confidence = nn.Parameter(torch.full((len(trusted), 1), 1.0))
 
-    def forward(self, products: Tensor, basis: Tensor, earlier: Tensor | None) -> Tensor:
-        """`products` [n, beams, 4 symbols, subcarriers] holds the four parts of z conj(x)."""
-        count, terms = products.shape[0], len(self.momentum)
-        over_time = (self.fit @ products).reshape(-1, len(basis))
+    def forward(
+        self, products: Tensor, basis: Tensor, earlier: Tensor | None, count: int
+    ) -> Tensor:
+        """`products` holds the four parts of z conj(x), for each beam of `count` slots."""
+        fit, terms = self.fit, len(self.momentum)
+        over_time = fit @ products.reshape(-1, fit.shape[1], len(basis) // 2)
+        over_time = over_time.reshape(-1, len(basis))
         raw = (over_time @ basis).reshape(count, -1, terms, 2, DELAYS)
         if earlier is not None:
             raw = raw + self.momentum * earlier
@@ -260,6 +271,7 @@ class FastReceiver(nn.Module):
     over_time: Tensor
     combine: Tensor
     real_part: Tensor
+    pilot_symbols: Tensor
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__()
@@ -267,7 +279,13 @@ class FastReceiver(nn.Module):
         symbols = grid.numerology.symbols
         self.beams = Beams()
         distance = np.abs(np.arange(symbols)[:, None] - grid.pilot_symbols).min(1)
-        self.stages = nn.ModuleList(Stage(distance <= reach) for reach in reaches(grid))
+        # The first stage knows no other symbols than the pilots, and saves the work on them.
+        pilot_symbols = np.array(grid.pilot_symbols)
+        self.stages = nn.ModuleList(
+            Stage(distance <= reach, np.arange(symbols) if reach else pilot_symbols)
+            for reach in reaches(grid)
+        )
+        self.register_buffer("pilot_symbols", torch.tensor(pilot_symbols), persistent=False)
         self.carrier_error = CarrierError(grid) if grid.pilots == "1P" else None
         self.demapper = Demapper(grid.constellation) if grid.qam > 4 else None
         self.basis = nn.Parameter(torch.zeros(DELAYS, DELAYS))
@@ -287,11 +305,12 @@ class FastReceiver(nn.Module):
         z = self.beams(y, noise_var)
         count, combine = y.shape[0], self.combine[:, : 4 * z.shape[1]]
         basis, coefficients = self.basis, None
-        products = z * self.pilots.flatten(1)
+        at_pilots = z.reshape(-1, rows, columns).index_select(1, self.pilot_symbols)
+        pilots = self.pilots.index_select(1, self.pilot_symbols).flatten(1)
+        products = at_pilots.reshape(-1, 1, pilots.shape[1]) * pilots
         for stage in self.stages:
             assert isinstance(stage, Stage)
-            products = products.reshape(count, -1, 4 * rows, columns)
-            coefficients = stage(products, basis, coefficients)
+            coefficients = stage(products, basis, coefficients, count)
             spectra = coefficients.reshape(-1, 2 * DELAYS) @ basis.T
             h = self.over_time @ spectra.reshape(-1, self.over_time.shape[1], columns)
             products = z * h.reshape(count, -1, 1, 2, rows * columns)
