@@ -92,7 +92,7 @@ class Beams(nn.Module):
         # The factor keeps a fourth power's norm within float32.
         rest = covariance / (noise * (100 * elements)) - identity * (0.8 / 100)
         beams = []
-        for start in self.starts[:, :size]:
+        for start in self.starts[:, :size].split(1):
             squared = rest @ rest
             beam = squared @ (squared @ start)
             beam = beam / torch.linalg.vector_norm(beam, dim=1, keepdim=True).clamp(min=1e-15)
@@ -132,10 +132,13 @@ class AsConjugateProduct(nn.Module):
 
 
 class Stage(nn.Module):
-    """One refit of the coefficients [n, beams, terms, 2, DELAYS] to soft symbols."""
+    """One refit of the coefficients [n * beams, terms, 2, DELAYS] to soft symbols."""
 
-    def __init__(self, trusted: np.ndarray, given: np.ndarray) -> None:
-        """`given` numbers the symbols that `forward` gets."""
+    def __init__(self, trusted: np.ndarray, given: np.ndarray, pools_beams: bool) -> None:
+        """`given` numbers the symbols that `forward` gets.
+
+        With `pools_beams`, each beam's shrinkage also sees the power of all beams together.
+        """
         super().__init__()
         seen = time_basis(len(trusted)).T * trusted
         terms = len(seen)
@@ -146,11 +149,12 @@ class Stage(nn.Module):
         threshold = np.log(2 * (fit**2).sum(1) + 1e-3).repeat(DELAYS)
         self.own_power = nn.Parameter(torch.full((terms * DELAYS,), 1.5))
         self.own_beam = nn.Linear(terms * DELAYS, HIDDEN)
-        self.all_beams = nn.Linear(terms * DELAYS, HIDDEN, bias=False)
+        self.all_beams = nn.Linear(terms * DELAYS, HIDDEN, bias=False) if pools_beams else None
         self.context = nn.Linear(HIDDEN, terms * DELAYS)
         with torch.no_grad():
             self.own_beam.weight.mul_(0.3)
-            self.all_beams.weight.mul_(0.3)
+            if self.all_beams:
+                self.all_beams.weight.mul_(0.3)
             self.context.weight.zero_()
             self.context.bias.copy_(torch.tensor(-1.5 * threshold))
         self.momentum = nn.Parameter(torch.zeros(terms, 1, 1))
@@ -163,14 +167,17 @@ class Stage(nn.Module):
         fit, terms = self.fit, len(self.momentum)
         over_time = fit @ products.reshape(-1, fit.shape[1], len(basis) // 2)
         over_time = over_time.reshape(-1, len(basis))
-        raw = (over_time @ basis).reshape(count, -1, terms, 2, DELAYS)
+        raw = (over_time @ basis).reshape(-1, terms, 2, DELAYS)
         if earlier is not None:
             raw = raw + self.momentum * earlier
-        power = (raw * raw).sum(3).flatten(2) + 0.1
-        level, total = power.log(), power.sum(1, keepdim=True).log()
-        hidden = (self.own_beam(level) + self.all_beams(total)).relu()
-        share = torch.sigmoid(self.own_power * level + self.context(hidden))
-        return raw * share.reshape(count, -1, terms, 1, DELAYS)
+        power = (raw * raw).sum(2).flatten(1) + 0.1
+        level = power.log()
+        hidden = self.own_beam(level)
+        if self.all_beams:
+            total = power.reshape(count, -1, terms * DELAYS).sum(1, keepdim=True).log()
+            hidden = (hidden.reshape(count, -1, HIDDEN) + self.all_beams(total)).flatten(0, 1)
+        share = torch.sigmoid(self.own_power * level + self.context(hidden.relu()))
+        return raw * share.reshape(-1, terms, 1, DELAYS)
 
 
 class CarrierError(nn.Module):
@@ -279,10 +286,12 @@ class FastReceiver(nn.Module):
         symbols = grid.numerology.symbols
         self.beams = Beams()
         distance = np.abs(np.arange(symbols)[:, None] - grid.pilot_symbols).min(1)
+        # Pooling would slow the default grid's small model by a tenth.
+        pools_beams = (grid.pilots, grid.qam) != ("2P", 4)
         # The first stage knows no other symbols than the pilots, and saves the work on them.
         pilot_symbols = np.array(grid.pilot_symbols)
         self.stages = nn.ModuleList(
-            Stage(distance <= reach, np.arange(symbols) if reach else pilot_symbols)
+            Stage(distance <= reach, np.arange(symbols) if reach else pilot_symbols, pools_beams)
             for reach in reaches(grid)
         )
         self.register_buffer("pilot_symbols", torch.tensor(pilot_symbols), persistent=False)
