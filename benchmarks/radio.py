@@ -11,7 +11,7 @@ from xrpose.inputs.motion import load_motion
 
 GRID = ResourceGrid()
 BANK = shared_file("channels/munich-etoile-test.npz")
-LIMIT_DB = -1.9
+LIMIT_DB = -3.0
 
 
 def damage() -> None:
