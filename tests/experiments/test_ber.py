@@ -9,9 +9,10 @@ import pytest
 from distributed import Client
 from scipy import special, stats
 
-from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
+from xrpose import ChannelBank, InputError, Receiver, ResourceGrid, find_mode
 from xrpose.experiments.ber import Curve, measure
 from xrpose.experiments.coded import measure_loss
+from xrpose.experiments.coded_batch import Link
 from xrpose.experiments.jobs import Jobs
 from xrpose.inputs.motion import load_motion
 
@@ -125,7 +126,8 @@ def test_a_cluster_gives_the_same_numbers_even_when_a_worker_dies(bank, cluster)
     receivers = [Receiver(name, ResourceGrid()) for name in ("fast", "ls")]
     sweep = functools.partial(measure, receivers, bank[:160], [-5, 0], seed=7)
     few = ChannelBank.load(antennas=1)
-    coded = functools.partial(measure_loss, receivers[:1], few, [2], load_motion().imus(), seed=7)
+    links = [Link(find_mode(), receivers[0])]
+    coded = functools.partial(measure_loss, links, few, [-1], load_motion().imus(), seed=7)
     with Jobs() as jobs:
         here, [coded_here] = sweep(jobs), coded(jobs, 150)
     with Jobs(address) as jobs:
