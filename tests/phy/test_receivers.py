@@ -20,8 +20,8 @@ REFERENCE = {
 both_patterns = pytest.mark.parametrize("pilots", ["2P", "1P"])
 
 
-def curves(names, pilots, bank, ebno, **settings):
-    receivers = [Receiver(name, ResourceGrid(pilots)) for name in names]
+def curves(names, pilots, bank, ebno, qam=4, **settings):
+    receivers = [Receiver(name, ResourceGrid(pilots, qam)) for name in names]
     with Jobs() as jobs:
         return measure(receivers, bank, ebno, jobs, **settings)
 
@@ -54,6 +54,16 @@ def test_one_fast_model_beats_ls_on_any_array(pilots, antennas):
     fast, ls, perfect = curves(["fast", "ls", "perfect"], pilots, bank, ebno)
     assert (fast.ber < ls.ber / 2).all()
     assert fast.ber[0] < 1.3 * perfect.ber[0]
+
+
+@both_patterns
+@pytest.mark.parametrize(("qam", "ebno_db"), [(16, -1), (64, 3)])
+@pytest.mark.parametrize("antennas", [2, 16])
+def test_dense_constellations_are_near_perfect_csi(pilots, qam, ebno_db, antennas):
+    bank = ChannelBank.load(antennas=antennas)[:48]
+    ebno = np.array([-0.5, 0]) + ebno_db + 10 * np.log10(16 / antennas)
+    fast, ls, perfect = curves(["fast", "ls", "perfect"], pilots, bank, ebno, qam)
+    assert fast.ber[1] < perfect.ber[0] < ls.ber[1] / 2
 
 
 def decode(names, grid, bank, snr_db, carrier_error=0.0):

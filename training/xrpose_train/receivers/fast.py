@@ -191,6 +191,7 @@ class CarrierError(nn.Module):
     rates: Tensor
     turns: Tensor
     times: Tensor
+    used: Tensor
 
     def __init__(self, grid: ResourceGrid) -> None:
         super().__init__()
@@ -201,6 +202,9 @@ class CarrierError(nn.Module):
         self.register_buffer("rates", rates[:, None])
         self.register_buffer("turns", -torch.cat([angles.cos(), angles.sin()]))
         self.register_buffer("times", times[:, None])
+        # Paths' Doppler shifts bend the phase. 64-QAM needs its slope at the pilot, not the mean.
+        reach = 3 if grid.qam == 64 else len(times)
+        self.register_buffer("used", (times.abs() <= reach).float()[:, None], persistent=False)
         self.log_prior = nn.Parameter(-0.5 * (rates / 0.08) ** 2)
         self.symbol_weight = nn.Parameter((times != 0).float()[:, None])
         self.gather = nn.Parameter(torch.randn(8, 2) * 2)
@@ -216,7 +220,8 @@ class CarrierError(nn.Module):
         hidden = (self.gather @ torch.cat([limiter, quality], 1) + self.offset).relu()
         weighted = fourth * ((1 + self.decide @ hidden) * limiter * quality * quality)
         sums = weighted.unflatten(2, (len(self.times), -1)).sum(3).flatten(1)
-        log_posterior = sums @ (self.symbol_weight.repeat(2, 1) * self.turns) + self.log_prior
+        turns = (self.symbol_weight * self.used).repeat(2, 1) * self.turns
+        log_posterior = sums @ turns + self.log_prior
         return log_posterior.softmax(1) @ (self.rates * self.times.T)
 
 
