@@ -72,7 +72,7 @@ def test_a_seed_fixes_the_result_and_earlier_results_survive(command, clip, tmp_
 
 def test_users_get_a_folder_each_and_the_gif_moves(command, clip, tmp_path):
     result = command("run", clip, "--users", 3, "--qam", 16, "--antennas", 2, "--gif")
-    assert result.stderr == "xrpose: no network is shipped for 2P 16-QAM; using the ls receiver\n"
+    assert result.stderr == "" and report_in(tmp_path / "out")["settings"]["receiver"] == "fast"
     assert report_in(tmp_path / "out")["frames"] == 180
     for user in range(3):
         assert len(np.load(tmp_path / "out" / f"user-{user}" / "poses.npz")["poses"]) == 60
@@ -93,7 +93,7 @@ def test_a_files_name_stays_text_in_the_report(command, clip, tmp_path):
         (["run", "cut.bvh"], "cut.bvh: cut off"),
         (["run", "--receiver", SHIPPED / "pose-mlp.onnx"], "kind is pose"),
         (["run", "--pose-model", SHIPPED / "fast-2p-4qam.onnx"], "kind is receiver"),
-        (["run", "--receiver", "fast", "--qam", 64], "no fast receiver is shipped"),
+        (["run", "--receiver", "resnet", "--qam", 64], "no resnet receiver is shipped"),
         (["run", "--channels", "nan.npz"], "nan.npz: gain holds NaN"),
         (["run", "--ebno", "nan"], "Eb/N0"),
         (["run", "--bits", 3], "--bits: must be from 4 to 10"),

@@ -76,7 +76,6 @@ def _receiver(parser: argparse.ArgumentParser) -> None:
         "--channels", type=Path, required=True, metavar="FILE", help="the bank to train on"
     )
     add_grid(parser)
-    parser.set_defaults(pilots=None, qam=None)  # To tell whether they were given beside --mode.
     parser.add_argument(
         "--mode", choices=MODES, help="a mode of the coded link, in place of --pilots and --qam"
     )

@@ -42,7 +42,8 @@ def main(options: Namespace) -> None:
 
 
 def _grid(options: Namespace) -> ResourceGrid:
-    given = {name: value for name in ("pilots", "qam") if (value := getattr(options, name))}
-    if options.mode and given:
+    if not options.mode:
+        return ResourceGrid(options.pilots, options.qam)
+    if hasattr(options, "grid_given"):
         raise InputError("--mode sets the pilots and the constellation; drop --pilots and --qam")
-    return MODES[options.mode].grid if options.mode else ResourceGrid(**given)
+    return MODES[options.mode].grid
