@@ -27,6 +27,11 @@ parameters:
   dtype: raw
   default: xrpose.Numerology()
   hide: part
+- id: rate
+  label: Recording's rate (S/s)
+  dtype: raw
+  default: None
+  hide: part
 
 inputs:
 - label: samples
@@ -36,11 +41,11 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.sigmf_sink(name=${name}, channels=${channels}, datatype=${datatype}, frequency=${frequency}, numerology=${numerology})
+  make: xrpose.sigmf_sink(name=${name}, channels=${channels}, datatype=${datatype}, frequency=${frequency}, numerology=${numerology}, rate=${rate})
 
 documentation: |
   Records samples as NAME.sigmf-data and NAME.sigmf-meta. An earlier recording of that name moves
-  to a sub-folder, earlier-N.
+  to a sub-folder, earlier-N. A rate from 3.84 to 61.44 MS/s resamples them; None keeps theirs.
 
   Input samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 

@@ -35,8 +35,8 @@ templates:
   make: xrpose.sigmf_source(name=${name}, channels=${channels}, realtime=${realtime}, numerology=${numerology})
 
 documentation: |
-  Plays a SigMF recording of any complex type. One at another rate than 3.84 MS/s, or with another
-  number of channels, is refused.
+  Plays a SigMF recording of any complex type, at 3.84 to 61.44 MS/s, and resamples it if need be.
+  One with another number of channels is refused.
 
   Output samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 

@@ -30,6 +30,11 @@ parameters:
   dtype: raw
   default: xrpose.Numerology()
   hide: part
+- id: rate
+  label: Device rate (S/s)
+  dtype: raw
+  default: None
+  hide: part
 
 outputs:
 - label: samples
@@ -42,14 +47,14 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology})
+  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology}, rate=${rate})
 
 documentation: |
   gr-uhd's USRP Source, set up for this waveform, with one or two channels. A gain of None is half
   the device's range.
 
-  It refuses a device that does not really run at 3.84 MS/s. That needs master_clock_rate=30.72e6
-  in the arguments on a B2xx, 184.32e6 on an X310 and 122.88e6 on an N310.
+  The device may run at 3.84 to 61.44 MS/s, and is resampled. A rate of None is 3.84 MS/s where the
+  device's clock divides to that, and otherwise about 5 MS/s.
 
   Output samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 

@@ -26,6 +26,11 @@ parameters:
   dtype: raw
   default: xrpose.Numerology()
   hide: part
+- id: rate
+  label: Device rate (S/s)
+  dtype: raw
+  default: None
+  hide: part
 
 inputs:
 - label: samples
@@ -34,14 +39,14 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology})
+  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate})
 
 documentation: |
   gr-uhd's USRP Sink, set up for this waveform. Frequency and gain have no default, since they
   radiate.
 
-  It refuses a device that does not really run at 3.84 MS/s. That needs master_clock_rate=30.72e6
-  in the arguments on a B2xx, 184.32e6 on an X310 and 122.88e6 on an N310.
+  The device may run at 3.84 to 61.44 MS/s, and is resampled. A rate of None is 3.84 MS/s where the
+  device's clock divides to that, and otherwise about 5 MS/s.
 
   Input samples: complex samples at 3.84 MS/s, with full scale at 1.
 

@@ -1,14 +1,12 @@
 import json
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import sigmf
 from scipy import signal
 
-from gnuradio.xrpose.radio.usrp import check_settings
 from xrpose import InputError
 from xrpose.body import skeleton
 from xrpose.formats.recordings import RecordingReader, RecordingWriter
@@ -231,12 +229,6 @@ def test_each_user_has_its_own_time_slot_and_its_files_its_own_times(command, tm
         assert saved["lost"].tolist() == [not first <= number < 60 for number in frames]
         np.testing.assert_allclose(table[:, 1:], np.c_[saved["time"], saved["lost"]], atol=1e-4)
         assert follows(folder, routine)
-
-
-def test_a_rate_that_the_usrp_did_not_take_is_refused():
-    device = SimpleNamespace(get_samp_rate=lambda: 200e6 / 52)
-    with pytest.raises(InputError, match=r"3\.84615 MS/s.*184\.32e6 on an X310"):
-        check_settings(device, 0, 3.84e6, 2.45e9, 10)
 
 
 def test_a_real_clip_crosses_the_simulated_usrp(usrp, data, tmp_path):

@@ -14,11 +14,11 @@ from sigmf import sigmffile
 from xrpose import __version__
 from xrpose.errors import InputError, one_line, require_one_of
 from xrpose.formats.files import StrPath, naming, write_text
+from xrpose.formats.rates import Resampler, require_rate
 from xrpose.formats.results import in_the_way, keep_earlier, require_file_name, writable_folder
 
 DATATYPES = ("cf32_le", "ci16_le")
 MAX_CHANNELS = 16
-RATE_TOLERANCE = 50e-6
 _RECORDER = "gr-xrpose"
 _MAX_METADATA_BYTES = 64 << 20
 
@@ -30,11 +30,13 @@ def recording_files(name: StrPath) -> dict[str, Path]:
 
 
 class RecordingReader:
-    """A recording of any complex type at `sample_rate`, by its name with or without a suffix.
+    """A recording of any complex type, by its name with or without a suffix.
+
+    One at a higher rate is resampled to `sample_rate`.
 
     Attributes:
         channels: how many antennas it holds.
-        samples: how many of each.
+        samples: how many of each it gives.
     """
 
     def __init__(self, name: StrPath, sample_rate: float) -> None:
@@ -54,20 +56,20 @@ class RecordingReader:
             self.channels = recording.num_channels
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
             self._runs = _runs_of_samples(recording, kind["sample_size"] * self.channels)
-            on_rate = rate is not None and abs(rate / sample_rate - 1) <= RATE_TOLERANCE
+            rate = None if rate is None else float(rate)
         except Exception as error:  # Damaged metadata fails the package in many ways.
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
-        if not on_rate:
-            stated = "not stated" if rate is None else f"{rate / 1e6:g} MS/s"
-            raise InputError(
-                f"{name}: its sample rate is {stated}, but {sample_rate / 1e6:g} MS/s is needed"
-            )
+        if rate is None:
+            raise InputError(f"{name}: its sample rate is not stated")
+        require_rate(f"{name}: its sample rate", rate, sample_rate)
         if not kind["is_complex"]:
             raise InputError(f"{name}: its samples are real, but complex ones are needed")
         if recording.data_file is None:
             raise InputError(f"{name}: has no uncompressed {files['data_fn'].name} beside it")
         require_one_of(f"{name}: core:num_channels", self.channels, range(1, MAX_CHANNELS + 1))
-        self.samples, self._left = sum(length for _, length in self._runs), 0
+        self._resampler = Resampler(rate, sample_rate, self.channels)
+        self.samples = math.ceil(sum(length for _, length in self._runs) * self._resampler.ratio)
+        self._left, self._resampled = 0, np.empty((0, self.channels), np.complex64)
         self.path: Path = recording.data_file
         self._type, self._file = kind["component_dtype"], self.path.open("rb")
 
@@ -77,6 +79,21 @@ class RecordingReader:
         Args:
             room: a complex64 array that they are read into, if they need no conversion.
         """
+        if self._resampler.idle:
+            return self._stored(count, room)
+        while not len(self._resampled):
+            stored = self._stored(math.ceil(count / self._resampler.ratio))
+            if not len(stored):
+                self._resampled = self._resampler.flush().T
+                break
+            self._resampled = self._resampler(stored.T).T
+        samples, self._resampled = self._resampled[:count], self._resampled[count:]
+        return np.ascontiguousarray(samples)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _stored(self, count: int, room: np.ndarray | None = None) -> np.ndarray:
         while self._runs and not self._left:
             offset, self._left = self._runs.pop()
             self._file.seek(offset)
@@ -94,14 +111,12 @@ class RecordingReader:
             samples -= 1
         return samples.view(np.complex64)
 
-    def close(self) -> None:
-        self._file.close()
-
 
 class RecordingWriter:
     """Writes NAME.sigmf-meta first, so that a recording that is cut short still opens.
 
     An earlier recording of that name moves into a sub-folder `earlier-N`, if xrpose made it.
+    With a `rate`, the samples are resampled to it from `sample_rate`.
     """
 
     def __init__(
@@ -111,7 +126,10 @@ class RecordingWriter:
         channels: int,
         datatype: str = "cf32_le",
         frequency: float | None = None,
+        rate: float | None = None,
     ) -> None:
+        require_rate("the recording's rate", rate := rate or sample_rate, sample_rate)
+        self._resampler = Resampler(sample_rate, rate, channels)
         require_one_of("datatype", datatype, DATATYPES)
         files = recording_files(name)
         self.path: Path = files["data_fn"]
@@ -122,7 +140,7 @@ class RecordingWriter:
             keep_earlier(folder, [path.name for path in earlier])
         about = {
             "core:datatype": datatype,
-            "core:sample_rate": sample_rate,
+            "core:sample_rate": rate,
             "core:num_channels": channels,
             "core:recorder": f"{_RECORDER} {__version__}",
         }
@@ -133,15 +151,19 @@ class RecordingWriter:
 
     def write(self, samples: np.ndarray) -> None:
         """Append complex64 [samples, channels]."""
+        self._store(self._resampler(samples.T).T)
+
+    def close(self) -> None:
+        with naming(self.path), self._file:
+            if len(tail := self._resampler.flush().T):
+                self._store(tail)
+
+    def _store(self, samples: np.ndarray) -> None:
         parts = np.ascontiguousarray(samples).view(np.float32)
         if self._integers:
             parts = np.rint(parts.clip(-1, 1) * 32767).astype("<i2")
         with naming(self.path):
             self._file.write(parts.data)
-
-    def close(self) -> None:
-        with naming(self.path):
-            self._file.close()
 
 
 def _runs_of_samples(recording: Any, sample_bytes: int) -> list[tuple[int, int]]:

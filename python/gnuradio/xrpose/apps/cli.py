@@ -139,9 +139,16 @@ def _decoding(parser: argparse.ArgumentParser) -> None:
 
 def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
     medium = parser.add_mutually_exclusive_group(required=True)
-    medium.add_argument("--sigmf", metavar="NAME", help="a recording at 3.84 MS/s")
+    medium.add_argument("--sigmf", metavar="NAME", help="a SigMF recording")
     medium.add_argument("--usrp", metavar="ARGS", help="UHD's device arguments, such as type=b200")
     parser.add_argument("--freq", type=positive, metavar="HZ", help="the carrier; a USRP needs it")
+    parser.add_argument(
+        "--rate",
+        type=positive,
+        metavar="HZ",
+        help="samples a second of the device or the file, from 3.84e6 to 61.44e6 "
+        "(default: 3.84e6, or what suits the device)",
+    )
     parser.add_argument("--gain", type=float, metavar="DB", help=gain)
     parser.add_argument("--port", default="", help="the USRP's antenna port, such as TX/RX")
 

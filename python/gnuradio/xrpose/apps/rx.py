@@ -39,6 +39,8 @@ class Reception(ReportingFlowgraph):
             self.grid = grid = next((each for each in known if str(each) == label), grid)
         self.sample_rate = grid.numerology.sample_rate
         if options.usrp is None:
+            if options.rate:
+                raise InputError("a SigMF recording states its own rate; leave out --rate")
             self.source = xrpose.sigmf_source(
                 options.sigmf, realtime=bool(options.view or options.vmc)
             )
@@ -49,7 +51,7 @@ class Reception(ReportingFlowgraph):
         else:
             self.antennas = held = options.antennas or 1
             self.source = xrpose.usrp_receiver(
-                options.usrp, options.freq, options.gain, options.port, held
+                options.usrp, options.freq, options.gain, options.port, held, rate=options.rate
             )
         self.receiver = xrpose.radio_receiver(
             grid, self.antennas, options.receiver, options.pose_model, options.provider

@@ -38,10 +38,12 @@ class Transmission(Flowgraph):
             self.chain[0].mode.numerology.first_time_slot(options.user, users)
             self._plan_calibrations()
         if options.usrp is None:
-            self.sink = xrpose.sigmf_sink(options.sigmf, 1, options.datatype, options.freq)
+            self.sink = xrpose.sigmf_sink(
+                options.sigmf, 1, options.datatype, options.freq, rate=options.rate
+            )
         else:
             self.sink = xrpose.usrp_transmitter(
-                options.usrp, options.freq, options.gain, options.port
+                options.usrp, options.freq, options.gain, options.port, rate=options.rate
             )
         self.connect(self.source, *self.chain, self.sink)
 

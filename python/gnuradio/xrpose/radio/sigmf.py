@@ -18,6 +18,7 @@ _STEP_SAMPLES = 1 << 15
 class sigmf_source(Block):
     """A recording as one stream for each channel. `channels`, if given, must be the recording's.
 
+    One at a higher rate than the waveform's is resampled.
     With `realtime` it plays at its sample rate, and otherwise as fast as the flowgraph takes it.
     """
 
@@ -62,6 +63,7 @@ class sigmf_sink(Block):
     Args:
         datatype: "cf32_le", or "ci16_le" with full scale at 1.
         frequency: the carrier to note, Hz; 0 for none.
+        rate: to resample to, samples a second; None for the waveform's.
     """
 
     def __init__(
@@ -71,9 +73,10 @@ class sigmf_sink(Block):
         datatype: str = "cf32_le",
         frequency: float = 0.0,
         numerology: Numerology = DEFAULT_NUMEROLOGY,
+        rate: float | None = None,
     ) -> None:
         self.recording = RecordingWriter(
-            name, numerology.sample_rate, channels, datatype, frequency
+            name, numerology.sample_rate, channels, datatype, frequency, rate
         )
         super().__init__([ports.SAMPLES] * channels, [])
 
