@@ -167,6 +167,14 @@ def link_cases(folder: Path) -> dict[str, Case]:
         "sigmf_sink": Case(
             bind(xrpose.sigmf_sink, folder / "copy"), [air], SAMPLES, peer=("file_sink", file_sink)
         ),
+        "raw_source": Case(
+            bind(xrpose.raw_source, recording.path, SAMPLES, "cf32_le"),
+            rate=SAMPLES,
+            peer=("file_source", file_source),
+        ),
+        "raw_sink": Case(
+            bind(xrpose.raw_sink, folder / "bare"), [air], SAMPLES, peer=("file_sink", file_sink)
+        ),
         "pose_decoder": Case(xrpose.pose_decoder, [frames], python=PoseDecoder()),
         "bit_error_meter": Case(bind(xrpose.bit_error_meter, grid), [coded, llr]),
         "imu_error_meter": Case(xrpose.imu_error_meter, [frames, frames]),

@@ -16,7 +16,7 @@ parameters:
   label: Data type
   dtype: string
   default: cf32_le
-  options: [cf32_le, ci16_le]
+  options: [cf32_le, ci16_le, ci8, cu8, cf64_le]
 - id: frequency
   label: Carrier to note (Hz)
   dtype: real

@@ -20,6 +20,7 @@ _MODULES = {
     ".radio.modem": ("radio_transmitter", "radio_receiver"),
     ".radio.pattern": ("pattern_source", "pattern_meter"),
     ".radio.sigmf": ("sigmf_source", "sigmf_sink"),
+    ".radio.raw": ("raw_source", "raw_sink"),
     ".radio.usrp": ("usrp_transmitter", "usrp_receiver"),
     ".sensing.sweeps": ("ppbp_source", "ppbp_simulator", "ppbp_meter"),
     ".sensing.gestures": (

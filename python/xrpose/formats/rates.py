@@ -43,7 +43,7 @@ class Resampler:
     """
 
     def __init__(self, rate_in: float, rate_out: float, channels: int = 1) -> None:
-        self.ratio, self._channels = _ratio(rate_in, rate_out), channels
+        self.ratio, self.channels = _ratio(rate_in, rate_out), channels
         self.idle = self.ratio == 1
         if not self.idle:
             self._design()
@@ -59,9 +59,9 @@ class Resampler:
     def flush(self) -> np.ndarray:
         """The rest, as if zeros followed. The next sample then begins a new stream."""
         if self.idle:
-            return np.empty((self._channels, 0), np.complex64)
+            return np.empty((self.channels, 0), np.complex64)
         missing = math.ceil(self._taken * self.ratio) - max(self._given, 0)
-        rest = self._convert(np.zeros((self._channels, self._length), np.complex64))
+        rest = self._convert(np.zeros((self.channels, self._length), np.complex64))
         self._restart()
         return rest[:, :missing]
 
@@ -86,15 +86,15 @@ class Resampler:
         )
 
     def _restart(self) -> None:
-        self._held = np.zeros((self._channels, self._length - self._hop), np.complex64)
+        self._held = np.zeros((self.channels, self._length - self._hop), np.complex64)
         self._taken, self._given = 0, -self._margin
 
     def _convert(self, x: np.ndarray) -> np.ndarray:
         x = np.concatenate([self._held, x], axis=1)
         count = (x.shape[1] - self._length) // self._hop + 1
         self._held = x[:, count * self._hop :]
-        y = np.empty((self._channels, count, self._kept.stop - self._kept.start), np.complex64)
-        step = math.ceil(_STEP_SAMPLES / self._channels / max(self._length, self._kept.stop))
+        y = np.empty((self.channels, count, self._kept.stop - self._kept.start), np.complex64)
+        step = math.ceil(_STEP_SAMPLES / self.channels / max(self._length, self._kept.stop))
         for at in range(0, count, step):
             blocks = sliding_window_view(x, self._length, axis=1)[:, :: self._hop][
                 :, at : at + step
@@ -103,7 +103,7 @@ class Resampler:
                 y[:, at : at + step] = self._resample(blocks)[..., self._kept]
         early = max(-self._given, 0)
         self._given += y[0].size
-        return y.reshape(self._channels, -1)[:, early:]
+        return y.reshape(self.channels, -1)[:, early:]
 
 
 def _ratio(rate_in: float, rate_out: float) -> Fraction:

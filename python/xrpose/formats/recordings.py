@@ -1,23 +1,21 @@
 """Recordings of IQ samples in SigMF, read and written a piece at a time."""
 
 import json
-import math
 import operator
 import os
 import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sigmf import sigmffile
 
 from xrpose import __version__
 from xrpose.errors import InputError, one_line, require_one_of
-from xrpose.formats.files import StrPath, naming, write_text
+from xrpose.formats.files import StrPath, write_text
 from xrpose.formats.rates import Resampler, require_rate
 from xrpose.formats.results import in_the_way, keep_earlier, require_file_name, writable_folder
+from xrpose.formats.samples import DATATYPES, SampleReader, SampleWriter
 
-DATATYPES = ("cf32_le", "ci16_le")
 MAX_CHANNELS = 16
 _RECORDER = "gr-xrpose"
 _MAX_METADATA_BYTES = 64 << 20
@@ -29,14 +27,10 @@ def recording_files(name: StrPath) -> dict[str, Path]:
     return files
 
 
-class RecordingReader:
+class RecordingReader(SampleReader):
     """A recording of any complex type, by its name with or without a suffix.
 
     One at a higher rate is resampled to `sample_rate`.
-
-    Attributes:
-        channels: how many antennas it holds.
-        samples: how many of each it gives.
     """
 
     def __init__(self, name: StrPath, sample_rate: float) -> None:
@@ -53,9 +47,9 @@ class RecordingReader:
                 warnings.simplefilter("ignore")
                 recording = sigmffile.fromfile(str(name), skip_checksum=True)
             rate = recording.get_global_field("core:sample_rate")
-            self.channels = recording.num_channels
+            channels = recording.num_channels
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
-            self._runs = _runs_of_samples(recording, kind["sample_size"] * self.channels)
+            runs = _runs_of_samples(recording, kind["sample_size"] * channels)
             rate = None if rate is None else float(rate)
         except Exception as error:  # Damaged metadata fails the package in many ways.
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
@@ -66,53 +60,12 @@ class RecordingReader:
             raise InputError(f"{name}: its samples are real, but complex ones are needed")
         if recording.data_file is None:
             raise InputError(f"{name}: has no uncompressed {files['data_fn'].name} beside it")
-        require_one_of(f"{name}: core:num_channels", self.channels, range(1, MAX_CHANNELS + 1))
-        self._resampler = Resampler(rate, sample_rate, self.channels)
-        self.samples = math.ceil(sum(length for _, length in self._runs) * self._resampler.ratio)
-        self._left, self._resampled = 0, np.empty((0, self.channels), np.complex64)
-        self.path: Path = recording.data_file
-        self._type, self._file = kind["component_dtype"], self.path.open("rb")
-
-    def read(self, count: int, room: np.ndarray | None = None) -> np.ndarray:
-        """Up to `count` more samples, complex64 [samples, channels], with full scale at 1.
-
-        Args:
-            room: a complex64 array that they are read into, if they need no conversion.
-        """
-        if self._resampler.idle:
-            return self._stored(count, room)
-        while not len(self._resampled):
-            stored = self._stored(math.ceil(count / self._resampler.ratio))
-            if not len(stored):
-                self._resampled = self._resampler.flush().T
-                break
-            self._resampled = self._resampler(stored.T).T
-        samples, self._resampled = self._resampled[:count], self._resampled[count:]
-        return np.ascontiguousarray(samples)
-
-    def close(self) -> None:
-        self._file.close()
-
-    def _stored(self, count: int, room: np.ndarray | None = None) -> np.ndarray:
-        while self._runs and not self._left:
-            offset, self._left = self._runs.pop()
-            self._file.seek(offset)
-        shape = min(count, self._left), 2 * self.channels
-        if room is not None and self._type == np.float32:
-            parts = room.view(np.float32)[: math.prod(shape)].reshape(shape)
-        else:
-            parts = np.empty(shape, self._type)
-        parts = parts[: self._file.readinto(parts) // parts.strides[0]] if len(parts) else parts
-        self._left -= len(parts)
-        samples = parts.astype(np.float32, copy=False)
-        if self._type.kind != "f":
-            samples *= 2.0 ** (1 - 8 * self._type.itemsize)
-        if self._type.kind == "u":
-            samples -= 1
-        return samples.view(np.complex64)
+        require_one_of(f"{name}: core:num_channels", channels, range(1, MAX_CHANNELS + 1))
+        resampler = Resampler(rate, sample_rate, channels)
+        super().__init__(recording.data_file, kind["component_dtype"], runs, resampler)
 
 
-class RecordingWriter:
+class RecordingWriter(SampleWriter):
     """Writes NAME.sigmf-meta first, so that a recording that is cut short still opens.
 
     An earlier recording of that name moves into a sub-folder `earlier-N`, if xrpose made it.
@@ -129,15 +82,14 @@ class RecordingWriter:
         rate: float | None = None,
     ) -> None:
         require_rate("the recording's rate", rate := rate or sample_rate, sample_rate)
-        self._resampler = Resampler(sample_rate, rate, channels)
         require_one_of("datatype", datatype, DATATYPES)
         files = recording_files(name)
-        self.path: Path = files["data_fn"]
-        folder, self._integers = writable_folder(self.path.parent), datatype == "ci16_le"
-        if earlier := [path for path in (self.path, files["meta_fn"]) if os.path.lexists(path)]:
+        path = files["data_fn"]
+        folder = writable_folder(path.parent)
+        if earlier := [each for each in (path, files["meta_fn"]) if os.path.lexists(each)]:
             if not _is_own_recording(files["meta_fn"]):
                 raise in_the_way(earlier[0])
-            keep_earlier(folder, [path.name for path in earlier])
+            keep_earlier(folder, [each.name for each in earlier])
         about = {
             "core:datatype": datatype,
             "core:sample_rate": rate,
@@ -147,23 +99,7 @@ class RecordingWriter:
         recording = sigmffile.SigMFFile(global_info=about)
         recording.add_capture(0, {"core:frequency": frequency} if frequency else {})
         write_text(files["meta_fn"], recording.dumps() + "\n")
-        self._file = self.path.open("wb")
-
-    def write(self, samples: np.ndarray) -> None:
-        """Append complex64 [samples, channels]."""
-        self._store(self._resampler(samples.T).T)
-
-    def close(self) -> None:
-        with naming(self.path), self._file:
-            if len(tail := self._resampler.flush().T):
-                self._store(tail)
-
-    def _store(self, samples: np.ndarray) -> None:
-        parts = np.ascontiguousarray(samples).view(np.float32)
-        if self._integers:
-            parts = np.rint(parts.clip(-1, 1) * 32767).astype("<i2")
-        with naming(self.path):
-            self._file.write(parts.data)
+        super().__init__(path, datatype, Resampler(sample_rate, rate, channels))
 
 
 def _runs_of_samples(recording: Any, sample_bytes: int) -> list[tuple[int, int]]:

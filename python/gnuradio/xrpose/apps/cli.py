@@ -19,6 +19,7 @@ from xrpose.command import (
     whole_number,
 )
 from xrpose.errors import one_line
+from xrpose.formats.samples import DATATYPES
 
 RECEIVERS = "fast, resnet, ls, perfect, or an ONNX file"
 SNR = "a burst's mean received power over the noise in the sample band, per antenna"
@@ -36,8 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return added
 
     _run(command("run", "send motion through the simulated link"))
-    _tx(command("tx", "transmit motion to a USRP or a SigMF recording"))
-    _rx(command("rx", "receive motion from a USRP or a SigMF recording"))
+    _tx(command("tx", "transmit motion to a radio or a recording"))
+    _rx(command("rx", "receive motion from a radio or a recording"))
     _ber(command("ber", "measure bit errors, or the coded link's frame loss, against the noise"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
     add_sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
@@ -140,6 +141,7 @@ def _decoding(parser: argparse.ArgumentParser) -> None:
 def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
     medium = parser.add_mutually_exclusive_group(required=True)
     medium.add_argument("--sigmf", metavar="NAME", help="a SigMF recording")
+    medium.add_argument("--raw", metavar="FILE", help="bare IQ samples, of --rate and --datatype")
     medium.add_argument("--usrp", metavar="ARGS", help="UHD's device arguments, such as type=b200")
     parser.add_argument("--freq", type=positive, metavar="HZ", help="the carrier; a USRP needs it")
     parser.add_argument(
@@ -148,6 +150,12 @@ def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
         metavar="HZ",
         help="samples a second of the device or the file, from 3.84e6 to 61.44e6 "
         "(default: 3.84e6, or what suits the device)",
+    )
+    parser.add_argument(
+        "--datatype",
+        choices=DATATYPES,
+        help="of the file: cf32_le (tx's default) as of GNU Radio's File Sink, ci16_le as of "
+        "rx_samples_to_file, ci8 as of hackrf_transfer",
     )
     parser.add_argument("--gain", type=float, metavar="DB", help=gain)
     parser.add_argument("--port", default="", help="the USRP's antenna port, such as TX/RX")
@@ -193,9 +201,6 @@ def _tx(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--test-pattern", action="store_true", help="send known bits, 10 s by default, for rx's BER"
-    )
-    parser.add_argument(
-        "--datatype", choices=("cf32_le", "ci16_le"), default="cf32_le", help="of the recording"
     )
     parser.add_argument(
         "--no-silence", action="store_true", help="leave out the zeros between frames"

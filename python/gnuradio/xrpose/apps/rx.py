@@ -1,4 +1,4 @@
-"""`xrpose rx`: samples from a USRP or a recording, to poses."""
+"""`xrpose rx`: samples from a radio or a recording, to poses."""
 
 import math
 import os
@@ -12,6 +12,7 @@ from typing import Any
 from gnuradio import blocks, xrpose
 
 from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS
+from gnuradio.xrpose.apps.radios import device_name, file_name, open_source
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import enlarge_buffers, recording_buffer
@@ -38,28 +39,18 @@ class Reception(ReportingFlowgraph):
             known = *FORMAT_1_GRIDS, *(mode.grid for mode in MODES.values())
             self.grid = grid = next((each for each in known if str(each) == label), grid)
         self.sample_rate = grid.numerology.sample_rate
-        if options.usrp is None:
-            if options.rate:
-                raise InputError("a SigMF recording states its own rate; leave out --rate")
-            self.source = xrpose.sigmf_source(
-                options.sigmf, realtime=bool(options.view or options.vmc)
-            )
-            held = self.source.recording.channels
-            self.antennas = options.antennas or held
-            if self.antennas > held:
-                raise InputError(f"{options.sigmf}: holds {held} channels, not {self.antennas}")
-        else:
-            self.antennas = held = options.antennas or 1
-            self.source = xrpose.usrp_receiver(
-                options.usrp, options.freq, options.gain, options.port, held, rate=options.rate
-            )
+        self.source, self.file = open_source(options), file_name(options)
+        held = self.source.recording.channels if self.file else options.antennas or 1
+        self.antennas = options.antennas or held
+        if self.antennas > held:
+            raise InputError(f"{self.file}: holds {held} channels, not {self.antennas}")
         self.receiver = xrpose.radio_receiver(
             grid, self.antennas, options.receiver, options.pose_model, options.provider
         )
         self.patterns, self.targets = self.receiver.sync.patterns, [self.receiver]
         if options.record:
             copy = recording_files(options.record)["data_fn"]
-            if options.sigmf and copy.resolve() == self.source.recording.path.resolve():
+            if self.file and copy.resolve() == self.source.recording.path.resolve():
                 raise in_the_way(copy, is_input=True)
             self.targets += [
                 xrpose.sigmf_sink(options.record, self.antennas, "cf32_le", options.freq)
@@ -98,7 +89,7 @@ class Reception(ReportingFlowgraph):
         samples, ticks = self._heard
         self._heard = (self.samples, 0) if self.samples != samples else (samples, ticks + 1)
         # In ticks, so that a stall of this host is not taken for the radio's.
-        if self.options.usrp is not None and self._heard[1] * TICK_SECONDS > STALL_SECONDS:
+        if not self.file and self._heard[1] * TICK_SECONDS > STALL_SECONDS:
             self.stalled = self.samples < round((self.options.duration or 1e12) * self.sample_rate)
             self.wind_down()
 
@@ -111,16 +102,16 @@ class Reception(ReportingFlowgraph):
         return super().live_figures() | {"link": self.status()}
 
     def title(self) -> str:
-        return f"{short_names([self.options.sigmf or 'USRP'])}, as received"
+        return f"{short_names([self.file or device_name(self.options)])}, as received"
 
     def settings(self) -> dict[str, object]:
         modes = [mode for mode, _ in self.receiver.sync.modes.copy().most_common()]
         grid = modes[0].grid if modes else self.grid
         return {
-            "input": self.options.sigmf or f"USRP {self.options.usrp}",
+            "input": self.file or f"{device_name(self.options)} {self.options.usrp}",
             "mode": ", ".join(mode.name for mode in modes) or None,
             **({"pilots": grid.pilots, "qam": grid.qam} if len(modes) <= 1 else {}),
-            **self.given(("pose_model", "freq", "gain")),
+            **self.given(("pose_model", "freq", "gain", "rate", "datatype")),
             "receiver": self.receiver.demodulator.receiver.name,
             "antennas": self.antennas,
         }
@@ -170,13 +161,13 @@ class Reception(ReportingFlowgraph):
                 f"the radio's samples stopped coming after {self.samples / self.sample_rate:.1f} s"
             )
         if not self.has_results():
-            return f"no frame decoded: {_diagnosis(self.receiver.counts())}"
+            return f"no frame decoded: {_diagnosis(self.receiver.counts(), bool(self.options.raw))}"
         return None
 
     def _print_status(self) -> None:
         if sys.stderr.isatty():
             print(f"\033[?7l{self.status()}\033[K\033[?7h", end="\r", file=sys.stderr)
-        elif self.options.usrp is not None:
+        elif not self.file:
             print(self.status(), file=sys.stderr)
 
     def _limited(self, stream: object) -> object:
@@ -203,11 +194,13 @@ def main(options: Namespace) -> int:
     return status
 
 
-def _diagnosis(counts: dict[str, int]) -> str:
+def _diagnosis(counts: dict[str, int], raw: bool) -> str:
     if counts["other_version"]:
         return "the transmitter uses another version of the packet format"
     if counts["other_mode"] > counts["failed_crc"]:
         return "the receiver does not fit the transmitter's mode; leave out --receiver"
+    if raw:
+        return "check --rate and --datatype, and that the file holds this link's signal"
     if counts["bursts"]:
         return "every burst failed its CRC; check the SNR, or a test pattern's --pilots and --qam"
     return "no burst was found; check the frequency, the gains and the level"

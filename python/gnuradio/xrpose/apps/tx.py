@@ -1,4 +1,4 @@
-"""`xrpose tx`: motion or the test pattern, to a USRP or a recording."""
+"""`xrpose tx`: motion or the test pattern, to a radio or a recording."""
 
 import os
 from argparse import Namespace
@@ -6,6 +6,7 @@ from argparse import Namespace
 from gnuradio import blocks, xrpose
 
 from gnuradio.xrpose.apps.flowgraph import Flowgraph
+from gnuradio.xrpose.apps.radios import device_name, file_name, open_sink
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import enlarge_buffers
 from xrpose import InputError, ResourceGrid
@@ -19,7 +20,7 @@ PATTERN_SECONDS = 10
 class Transmission(Flowgraph):
     def __init__(self, options: Namespace) -> None:
         super().__init__(options)
-        if options.no_silence and options.usrp is not None:
+        if options.no_silence and file_name(options) is None:
             raise InputError("--no-silence is for recordings; a radio would send too fast")
         grid, silence = ResourceGrid(options.pilots, options.qam), not options.no_silence
         self._unsaved: dict[int, ResultFile] = {}
@@ -37,14 +38,7 @@ class Transmission(Flowgraph):
             self.chain = [xrpose.radio_transmitter(grid, users, silence, options.mode)]
             self.chain[0].mode.numerology.first_time_slot(options.user, users)
             self._plan_calibrations()
-        if options.usrp is None:
-            self.sink = xrpose.sigmf_sink(
-                options.sigmf, 1, options.datatype, options.freq, rate=options.rate
-            )
-        else:
-            self.sink = xrpose.usrp_transmitter(
-                options.usrp, options.freq, options.gain, options.port, rate=options.rate
-            )
+        self.sink = open_sink(options)
         self.connect(self.source, *self.chain, self.sink)
 
     def tick(self) -> None:
@@ -71,7 +65,7 @@ def main(options: Namespace) -> int:
     graph = Transmission(options)
     graph.run_to_end()
     graph.tick()
-    where = graph.sink.recording.path if options.usrp is None else "the USRP"
+    where = graph.sink.recording.path if file_name(options) else f"the {device_name(options)}"
     if graph.interrupted:
         print(f"sent part of it to {where}")
         return INTERRUPTED
