@@ -22,6 +22,11 @@ parameters:
   dtype: raw
   default: xrpose.Numerology()
   hide: part
+- id: lo_offset
+  label: Oscillator offset (Hz)
+  dtype: real
+  default: '0'
+  hide: part
 
 inputs:
 - label: samples
@@ -30,7 +35,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.raw_sink(path=${path}, rate=${rate}, datatype=${datatype}, numerology=${numerology})
+  make: xrpose.raw_sink(path=${path}, rate=${rate}, datatype=${datatype}, numerology=${numerology}, lo_offset=${lo_offset})
 
 documentation: |
   Writes bare IQ samples: ci8 for hackrf_transfer, ci16_le for tx_samples_from_file, or cf32_le for a
@@ -38,6 +43,8 @@ documentation: |
 
   The file appears when the flowgraph ends. An earlier one that xrpose wrote moves to a sub-folder,
   earlier-N, and any other file of that name is refused.
+
+  The oscillator offset is how far above the carrier the radio is tuned.
 
   Input samples: complex samples at 3.84 MS/s, with full scale at 1.
 

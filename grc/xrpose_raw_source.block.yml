@@ -28,6 +28,11 @@ parameters:
   dtype: raw
   default: xrpose.Numerology()
   hide: part
+- id: lo_offset
+  label: Oscillator offset (Hz)
+  dtype: real
+  default: '0'
+  hide: part
 
 outputs:
 - label: samples
@@ -36,11 +41,13 @@ outputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.raw_source(path=${path}, rate=${rate}, datatype=${datatype}, realtime=${realtime}, numerology=${numerology})
+  make: xrpose.raw_source(path=${path}, rate=${rate}, datatype=${datatype}, realtime=${realtime}, numerology=${numerology}, lo_offset=${lo_offset})
 
 documentation: |
   Plays a file of bare IQ samples: ci8 from hackrf_transfer, ci16_le from rx_samples_to_file, or
   cf32_le from a File Sink. Its rate must be given, from 3.84 to 61.44 MS/s, and is resampled.
+
+  The oscillator offset is how far above the carrier the radio is tuned.
 
   Output samples: complex samples at 3.84 MS/s, with full scale at 1.
 

@@ -35,6 +35,11 @@ parameters:
   dtype: raw
   default: None
   hide: part
+- id: lo_offset
+  label: Oscillator offset (Hz)
+  dtype: real
+  default: '0'
+  hide: part
 
 outputs:
 - label: samples
@@ -47,7 +52,7 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology}, rate=${rate})
+  make: xrpose.usrp_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset})
 
 documentation: |
   gr-uhd's USRP Source, set up for this waveform, with one or two channels. A gain of None is half
@@ -55,6 +60,9 @@ documentation: |
 
   The device may run at 3.84 to 61.44 MS/s, and is resampled. A rate of None is 3.84 MS/s where the
   device's clock divides to that, and otherwise about 5 MS/s.
+
+  An oscillator offset of 1.92 MHz or more tunes that far above the frequency and shifts the signal
+  back, which keeps the spike out of its band. It needs a rate higher by twice as much.
 
   Output samples: one stream for each antenna. Complex samples at 3.84 MS/s, with full scale at 1.
 

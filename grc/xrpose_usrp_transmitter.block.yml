@@ -31,6 +31,11 @@ parameters:
   dtype: raw
   default: None
   hide: part
+- id: lo_offset
+  label: Oscillator offset (Hz)
+  dtype: real
+  default: '0'
+  hide: part
 
 inputs:
 - label: samples
@@ -39,7 +44,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate})
+  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset})
 
 documentation: |
   gr-uhd's USRP Sink, set up for this waveform. Frequency and gain have no default, since they
@@ -47,6 +52,9 @@ documentation: |
 
   The device may run at 3.84 to 61.44 MS/s, and is resampled. A rate of None is 3.84 MS/s where the
   device's clock divides to that, and otherwise about 5 MS/s.
+
+  An oscillator offset of 1.92 MHz or more tunes that far above the frequency and shifts the signal
+  back, which keeps the spike out of its band. It needs a rate higher by twice as much.
 
   Input samples: complex samples at 3.84 MS/s, with full scale at 1.
 

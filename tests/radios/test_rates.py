@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from gnuradio.xrpose.radio.frontend import Downconverter
+from gnuradio.xrpose.radio.frontend import Downconverter, Tuning
 from gnuradio.xrpose.radio.usrp import set_rate
 from xrpose import InputError
 from xrpose.formats.rates import Resampler
@@ -128,9 +128,19 @@ def test_a_usrp_gets_a_rate_that_its_clock_divides_to(clock, asked, taken):
         get_samp_rate=lambda: rates[-1],
         get_clock_rate=lambda: clock,
     )
+    tuning = Tuning(2.45e9, None, "", OWN, asked, 0)
     if taken is None:
         with pytest.raises(InputError, match=r"3\.78788 MS/s, but 3\.84 to 61\.44"):
-            set_rate(device, OWN, asked)
+            set_rate(device, tuning)
     else:
-        set_rate(device, OWN, asked)
+        set_rate(device, tuning)
         assert rates[-1] == pytest.approx(taken)
+
+
+@pytest.mark.parametrize("lo_offset", [2.5e6, -1.92e6])
+def test_the_oscillator_s_offset_moves_the_signal_and_leaves_its_spike_behind(lo_offset):
+    own, theirs = tone(1e6, OWN, 38_400), tone(1e6 - lo_offset, 10e6, 100_000)
+    up = whole(Resampler(OWN, 10e6, 1, lo_offset), *np.split(own[None], 3, axis=1))
+    down = whole(Resampler(10e6, OWN, 1, lo_offset), *np.split(theirs[None] + 1, [7], axis=1))
+    np.testing.assert_allclose(up[0, 300:-300], theirs[300:-300], atol=2e-3)
+    np.testing.assert_allclose(down[0, 100:-100], own[100:-100], atol=2e-3)

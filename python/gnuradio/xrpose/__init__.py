@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-# Loaded on first use: Qt and UHD are optional, and `xrpose --help` should not wait for GNU Radio.
+# Loaded on first use: Qt and radios are optional, and `xrpose --help` should not wait for them.
 _MODULES = {
     "xrpose": ("InputError", "MODES", "Numerology", "ResourceGrid", "find_mode"),
     ".body.source": ("motion_source",),
@@ -21,6 +21,7 @@ _MODULES = {
     ".radio.pattern": ("pattern_source", "pattern_meter"),
     ".radio.sigmf": ("sigmf_source", "sigmf_sink"),
     ".radio.raw": ("raw_source", "raw_sink"),
+    ".radio.soapy": ("soapy_transmitter", "soapy_receiver"),
     ".radio.usrp": ("usrp_transmitter", "usrp_receiver"),
     ".sensing.sweeps": ("ppbp_source", "ppbp_simulator", "ppbp_meter"),
     ".sensing.gestures": (

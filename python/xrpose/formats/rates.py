@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,12 +24,24 @@ def same_rate(first: float, second: float) -> bool:
     return abs(first / second - 1) <= RATE_TOLERANCE
 
 
-def require_rate(what: str, rate: float, sample_rate: float) -> None:
-    """Refuse a `rate` that cannot be resampled to the waveform's `sample_rate`."""
-    if not 1 - RATE_TOLERANCE <= rate / sample_rate <= MOST_OVERSAMPLING * (1 + RATE_TOLERANCE):
+def band(sample_rate: float, lo_offset: float) -> float:
+    """The width, around an oscillator `lo_offset` from the carrier, that holds the waveform."""
+    farthest = (MOST_OVERSAMPLING - 1) * sample_rate / 2
+    if lo_offset and not sample_rate / 2 <= abs(lo_offset) <= farthest:
         raise InputError(
-            f"{what} is {rate / 1e6:g} MS/s, but {sample_rate / 1e6:g} to "
-            f"{MOST_OVERSAMPLING * sample_rate / 1e6:g} MS/s is needed"
+            f"the oscillator's offset must be 0, or {sample_rate / 2e6:g} to "
+            f"{farthest / 1e6:g} MHz to either side, not {lo_offset:g} Hz"
+        )
+    return sample_rate + 2 * abs(lo_offset)
+
+
+def require_rate(what: str, rate: float, sample_rate: float, lo_offset: float = 0.0) -> None:
+    """Refuse a `rate` that cannot be resampled to the waveform's `sample_rate`."""
+    least, most = band(sample_rate, lo_offset), MOST_OVERSAMPLING * sample_rate
+    if not least * (1 - RATE_TOLERANCE) <= rate <= most * (1 + RATE_TOLERANCE):
+        raise InputError(
+            f"{what} is {rate / 1e6:g} MS/s, but {least / 1e6:g} to {most / 1e6:g} MS/s is needed"
+            + (" with that offset of the oscillator" if lo_offset else "")
         )
 
 
@@ -38,13 +51,19 @@ class Resampler:
     The filter has zero phase: output m is the signal at the time of input m / `ratio`. So times
     need no correction. A block's worth of output waits for more input, or for `flush`.
 
+    Args:
+        lo_offset: at the higher rate, the signal lies so many Hz below the centre.
+
     Attributes:
         ratio: outputs for each input. If it is 1, the samples pass unchanged.
     """
 
-    def __init__(self, rate_in: float, rate_out: float, channels: int = 1) -> None:
+    def __init__(
+        self, rate_in: float, rate_out: float, channels: int = 1, lo_offset: float = 0.0
+    ) -> None:
         self.ratio, self.channels = _ratio(rate_in, rate_out), channels
         self.idle = self.ratio == 1
+        self._cycles, self._mixed = lo_offset / (rate_in if self.ratio < 1 else -rate_out), 0
         if not self.idle:
             self._design()
             self._restart()
@@ -54,7 +73,7 @@ class Resampler:
         if self.idle:
             return x
         self._taken += x.shape[1]
-        return self._convert(x)
+        return self._convert(self._mix(x)) if self.ratio < 1 else self._mix(self._convert(x))
 
     def flush(self) -> np.ndarray:
         """The rest, as if zeros followed. The next sample then begins a new stream."""
@@ -63,7 +82,22 @@ class Resampler:
         missing = math.ceil(self._taken * self.ratio) - max(self._given, 0)
         rest = self._convert(np.zeros((self.channels, self._length), np.complex64))
         self._restart()
-        return rest[:, :missing]
+        return rest[:, :missing] if self.ratio < 1 else self._mix(rest[:, :missing])
+
+    @cached_property
+    def _carrier(self) -> np.ndarray:
+        return np.exp(2j * np.pi * self._cycles * np.arange(_STEP_SAMPLES)).astype(np.complex64)
+
+    def _mix(self, x: np.ndarray) -> np.ndarray:
+        if not self._cycles:
+            return x
+        y = np.empty(x.shape, np.complex64)
+        for at in range(0, x.shape[1], _STEP_SAMPLES):
+            part = x[:, at : at + _STEP_SAMPLES]
+            phase = np.complex64(np.exp(2j * np.pi * (self._cycles * (self._mixed + at) % 1)))
+            y[:, at : at + _STEP_SAMPLES] = part * (self._carrier[: part.shape[1]] * phase)
+        self._mixed += x.shape[1]
+        return y
 
     def _design(self) -> None:
         from scipy import signal  # It takes half a second to load, and most runs do without.

@@ -143,7 +143,16 @@ def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
     medium.add_argument("--sigmf", metavar="NAME", help="a SigMF recording")
     medium.add_argument("--raw", metavar="FILE", help="bare IQ samples, of --rate and --datatype")
     medium.add_argument("--usrp", metavar="ARGS", help="UHD's device arguments, such as type=b200")
-    parser.add_argument("--freq", type=positive, metavar="HZ", help="the carrier; a USRP needs it")
+    medium.add_argument("--soapy", metavar="ARGS", help="SoapySDR's, such as driver=hackrf")
+    parser.add_argument("--freq", type=positive, metavar="HZ", help="the carrier; a radio needs it")
+    parser.add_argument(
+        "--lo-offset",
+        type=float,
+        default=0.0,
+        metavar="HZ",
+        help="tune the oscillator so far above the carrier, such as 2e6, to keep its spike out of "
+        "the band. For below, write --lo-offset=-2e6",
+    )
     parser.add_argument(
         "--rate",
         type=positive,
@@ -158,7 +167,7 @@ def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
         "rx_samples_to_file, ci8 as of hackrf_transfer",
     )
     parser.add_argument("--gain", type=float, metavar="DB", help=gain)
-    parser.add_argument("--port", default="", help="the USRP's antenna port, such as TX/RX")
+    parser.add_argument("--port", default="", help="the radio's antenna port, such as TX/RX")
 
 
 def _run(parser: argparse.ArgumentParser) -> None:
@@ -184,7 +193,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
 
 def _tx(parser: argparse.ArgumentParser) -> None:
     _motion(parser)
-    _radio(parser, "of the USRP, which needs it")
+    _radio(parser, "of the radio, which needs it")
     parser.add_argument(
         "--user",
         type=whole_number(0, 255),
@@ -210,12 +219,12 @@ def _tx(parser: argparse.ArgumentParser) -> None:
 
 
 def _rx(parser: argparse.ArgumentParser) -> None:
-    _radio(parser, "of the USRP (default: half its range)")
+    _radio(parser, "of the radio (default: half its range)")
     parser.add_argument(
         "--duration", type=positive, metavar="SECONDS", help="(default: to the end, or Ctrl-C)"
     )
     parser.add_argument(
-        "--antennas", type=whole_number(1, 16), help="(default: a recording's all, a USRP's first)"
+        "--antennas", type=whole_number(1, 16), help="(default: a recording's all, a radio's first)"
     )
     _decoding(parser)
     _provider(parser)

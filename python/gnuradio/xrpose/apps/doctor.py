@@ -95,6 +95,7 @@ CHECKS = (
     Check("GRC", _companion, "install it and GTK 3 (Debian: gir1.2-gtk-3.0)", needed=False),
     Check("Qt", _imports("PyQt5.QtWidgets"), "install PyQt5 for the Qt examples", needed=False),
     Check("UHD", _imports("gnuradio.uhd"), "install gr-uhd for --usrp", needed=False),
+    Check("Soapy", _imports("gnuradio.soapy"), "install gr-soapy for --soapy", needed=False),
     Check("viewer", _viewer, f"for --view, {_REINSTALL}", needed=False),
 )
 

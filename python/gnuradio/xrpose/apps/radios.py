@@ -15,29 +15,46 @@ def file_name(options: Namespace) -> str | None:
 
 
 def device_name(options: Namespace) -> str:
-    return "USRP"
+    return "USRP" if options.soapy is None else "Soapy device"
+
+
+def device_arguments(options: Namespace) -> str:
+    return str(options.usrp if options.soapy is None else options.soapy)
 
 
 def open_sink(options: Namespace) -> Any:
-    datatype, rate = options.datatype or "cf32_le", options.rate
-    if options.sigmf is not None:
-        return xrpose.sigmf_sink(options.sigmf, 1, datatype, options.freq, rate=rate)
+    datatype = options.datatype or "cf32_le"
     if options.raw is not None:
-        return xrpose.raw_sink(options.raw, rate, datatype)
-    return xrpose.usrp_transmitter(
-        options.usrp, options.freq, options.gain, options.port, rate=rate
-    )
+        return xrpose.raw_sink(options.raw, options.rate, datatype, lo_offset=options.lo_offset)
+    if options.sigmf is not None:
+        _refuse(options, "--sigmf", "lo_offset")
+        return xrpose.sigmf_sink(options.sigmf, 1, datatype, options.freq, rate=options.rate)
+    block = xrpose.usrp_transmitter if options.soapy is None else xrpose.soapy_transmitter
+    return _open_device(block, options)
 
 
 def open_source(options: Namespace) -> Any:
-    realtime, rate = bool(options.view or options.vmc), options.rate
+    realtime = bool(options.view or options.vmc)
     if options.raw is not None:
-        return xrpose.raw_source(options.raw, rate, options.datatype, realtime)
+        return xrpose.raw_source(
+            options.raw, options.rate, options.datatype, realtime, lo_offset=options.lo_offset
+        )
     if options.sigmf is not None:
-        if rate or options.datatype:
-            raise InputError("a SigMF recording states its own rate and datatype; leave them out")
+        _refuse(
+            options, "a SigMF recording, which describes itself", "rate", "datatype", "lo_offset"
+        )
         return xrpose.sigmf_source(options.sigmf, realtime=realtime)
-    if options.datatype:
-        raise InputError("--datatype is for raw files")
-    settings = options.freq, options.gain, options.port, options.antennas or 1
-    return xrpose.usrp_receiver(options.usrp, *settings, rate=rate)
+    block = xrpose.usrp_receiver if options.soapy is None else xrpose.soapy_receiver
+    return _open_device(block, options, channels=options.antennas or 1)
+
+
+def _open_device(block: Any, options: Namespace, **more: object) -> Any:
+    _refuse(options, "a radio", "datatype")
+    settings = device_arguments(options), options.freq, options.gain, options.port
+    return block(*settings, rate=options.rate, lo_offset=options.lo_offset, **more)
+
+
+def _refuse(options: Namespace, medium: str, *names: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} has no meaning with {medium}")

@@ -12,7 +12,7 @@ from typing import Any
 from gnuradio import blocks, xrpose
 
 from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS
-from gnuradio.xrpose.apps.radios import device_name, file_name, open_source
+from gnuradio.xrpose.apps.radios import device_arguments, device_name, file_name, open_source
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import enlarge_buffers, recording_buffer
@@ -108,10 +108,10 @@ class Reception(ReportingFlowgraph):
         modes = [mode for mode, _ in self.receiver.sync.modes.copy().most_common()]
         grid = modes[0].grid if modes else self.grid
         return {
-            "input": self.file or f"{device_name(self.options)} {self.options.usrp}",
+            "input": self.file or f"{device_name(self.options)} {device_arguments(self.options)}",
             "mode": ", ".join(mode.name for mode in modes) or None,
             **({"pilots": grid.pilots, "qam": grid.qam} if len(modes) <= 1 else {}),
-            **self.given(("pose_model", "freq", "gain", "rate", "datatype")),
+            **self.given(("pose_model", "freq", "gain", "rate", "datatype", "lo_offset")),
             "receiver": self.receiver.demodulator.receiver.name,
             "antennas": self.antennas,
         }

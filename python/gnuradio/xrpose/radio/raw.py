@@ -14,6 +14,7 @@ class raw_source(FileSource):
         rate, datatype: the file's, which it does not state. The type has SigMF's name: "ci8" from
             `hackrf_transfer`, "ci16_le" from `rx_samples_to_file`, "cf32_le" from a File Sink.
         realtime: as for `sigmf_source`.
+        lo_offset: how far above the carrier the radio was tuned, Hz.
     """
 
     def __init__(
@@ -23,10 +24,11 @@ class raw_source(FileSource):
         datatype: str | None,
         realtime: bool = False,
         numerology: Numerology = DEFAULT_NUMEROLOGY,
+        lo_offset: float = 0.0,
     ) -> None:
         if not (rate and datatype):
             raise InputError("a raw file states neither its rate nor its datatype; give both")
-        recording = RawReader(path, numerology.sample_rate, rate, datatype)
+        recording = RawReader(path, numerology.sample_rate, rate, datatype, lo_offset)
         super().__init__(recording, realtime, numerology)
 
 
@@ -39,6 +41,7 @@ class raw_sink(FileSink):
         rate: float | None = None,
         datatype: str = "cf32_le",
         numerology: Numerology = DEFAULT_NUMEROLOGY,
+        lo_offset: float = 0.0,
     ) -> None:
         own = numerology.sample_rate
-        super().__init__(RawWriter(path, own, rate or own, datatype), 1)
+        super().__init__(RawWriter(path, own, rate or own, datatype, lo_offset), 1)

@@ -1,0 +1,97 @@
+// A SoapySDR driver on files in the working folder. It receives rx.cf32 and then zeros, transmits
+// into tx.cf32, and lists its settings in settings.txt.
+//   like=HackRF|PlutoSDR|bladeRF  whose rates it offers, and how it reports a drop
+//   drop_at=N,drop=M              loses M samples after the first N
+#include <SoapySDR/Device.hpp>
+#include <SoapySDR/Registry.hpp>
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+
+namespace {
+
+using namespace SoapySDR;
+using Name = const std::string&;
+constexpr size_t SAMPLE_BYTES = 8;
+
+class Mock : public Device {
+ public:
+  explicit Mock(Kwargs args)
+      : like_(args["like"]),
+        drop_at_(std::stoll("0" + args["drop_at"])),
+        drop_(std::stoll("0" + args["drop"])) {}
+
+  size_t getNumChannels(int) const override { return 1; }
+  bool hasHardwareTime(Name) const override { return like_ == "bladeRF"; }
+  bool hasGainMode(int direction, size_t) const override { return direction == SOAPY_SDR_RX; }
+  Range getGainRange(int, size_t) const override { return {0, 60}; }
+  RangeList getFrequencyRange(int, size_t) const override { return {{70e6, 6e9}}; }
+  RangeList getBandwidthRange(int, size_t) const override {
+    return {{3.5e6, 3.5e6}, {5e6, 5e6}, {10e6, 10e6}};
+  }
+  RangeList getSampleRateRange(int, size_t) const override {
+    if (like_ != "HackRF") return {{1e5, 61.44e6}};
+    RangeList rates;
+    for (int mega = 1; mega <= 20; ++mega) rates.emplace_back(mega * 1e6, mega * 1e6);
+    return rates;
+  }
+
+  void setGainMode(int, size_t, bool automatic) override { note("automatic", automatic); }
+  void setGain(int, size_t, double gain) override { note("gain", gain); }
+  void setBandwidth(int, size_t, double width) override { note("bandwidth", width); }
+  void setSampleRate(int, size_t, double rate) override { note("rate", rate_ = rate); }
+  void setFrequency(int, size_t, double hertz, const Kwargs&) override {
+    note("frequency", frequency_ = hertz);
+  }
+  double getSampleRate(int, size_t) const override { return rate_; }
+  double getFrequency(int, size_t) const override { return frequency_; }
+
+  Stream* setupStream(int direction, Name, const std::vector<size_t>&, const Kwargs&) override {
+    if (direction == SOAPY_SDR_RX) {
+      file_.open("rx.cf32", std::ios::in | std::ios::binary);
+    } else {
+      file_.open("tx.cf32", std::ios::out | std::ios::binary);
+    }
+    return reinterpret_cast<Stream*>(this);
+  }
+  void closeStream(Stream*) override { file_.close(); }
+  size_t getStreamMTU(Stream*) const override { return 1 << 16; }
+
+  int readStream(Stream*, void* const* buffers, size_t count, int&, long long& nanoseconds,
+                 long) override {
+    if (drop_ && position_ == drop_at_) {
+      position_ += drop_;
+      file_.seekg(position_ * SAMPLE_BYTES);
+      if (like_ != "PlutoSDR") return SOAPY_SDR_OVERFLOW;
+    }
+    if (position_ < drop_at_) count = std::min<size_t>(count, drop_at_ - position_);
+    std::memset(buffers[0], 0, count * SAMPLE_BYTES);
+    file_.read(static_cast<char*>(buffers[0]), count * SAMPLE_BYTES);
+    nanoseconds = std::llround(position_ * 1e9 / rate_);
+    position_ += count;
+    return count;
+  }
+
+  int writeStream(Stream*, const void* const* buffers, size_t count, int&, long long,
+                  long) override {
+    file_.write(static_cast<const char*>(buffers[0]), count * SAMPLE_BYTES);
+    return count;
+  }
+
+ private:
+  static void note(Name name, double value) {
+    std::ofstream("settings.txt", std::ios::app) << name << ' ' << std::to_string(value) << '\n';
+  }
+
+  std::string like_;
+  long long drop_at_, drop_, position_ = 0;
+  double rate_ = 0, frequency_ = 0;
+  std::fstream file_;
+};
+
+Registry registry(
+    "mock", [](const Kwargs& args) { return KwargsList{args}; },
+    [](const Kwargs& args) -> Device* { return new Mock(args); }, SOAPY_SDR_ABI_VERSION);
+
+}  // namespace

@@ -1,0 +1,111 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from xrpose.body import skeleton
+from xrpose.inputs.motion import load_poses
+
+# SoapySDR's modules broadcast when they look for devices, so they get no network.
+ISOLATED = "unshare", "--map-root-user", "--net"
+FRAMES = 24
+REFUSE = """
+from gnuradio import xrpose
+for arguments, more in {}:
+    try:
+        xrpose.soapy_transmitter(*arguments, **more)
+    except xrpose.InputError as error:
+        print(error)
+"""
+
+
+@pytest.fixture(scope="module")
+def isolated(tmp_path_factory):
+    """Runs a program in a folder, where it finds the mock driver and no other."""
+    modules, source = tmp_path_factory.mktemp("soapy"), Path(__file__).with_name("mock_soapy.cc")
+    pytest.importorskip("gnuradio.soapy")
+    if not Path("/usr/include/SoapySDR/Device.hpp").exists():
+        pytest.skip("needs SoapySDR's headers (Debian: libsoapysdr-dev)")
+    if subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
+        pytest.skip("needs the right to make a network namespace")
+    build = ["c++", "-shared", "-fPIC", source, "-o", modules / "mock.so", "-lSoapySDR"]
+    subprocess.run(build, check=True)
+    settings = {**os.environ, "SOAPY_SDR_PLUGIN_PATH": modules, "SOAPY_SDR_ROOT": modules}
+
+    def run(folder, program, *arguments):
+        line = [*ISOLATED, Path(sys.executable).with_name(program), *map(str, arguments)]
+        result = subprocess.run(
+            line, cwd=folder, env=settings, capture_output=True, text=True, timeout=300
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def settings_in(folder):
+    lines = (folder / "settings.txt").read_text().splitlines()
+    return {name: float(value) for name, value in map(str.split, lines)}
+
+
+@pytest.fixture(scope="module")
+def transmission(isolated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tx")
+    radio = "--soapy driver=mock,like=HackRF --freq 2.45e9 --gain 7 --lo-offset 2e6"
+    isolated(folder, "xrpose", "tx", "jumping-jacks", "--duration", FRAMES / 60, *radio.split())
+    return np.fromfile(folder / "tx.cf32", np.complex64), settings_in(folder)
+
+
+def test_a_transmitter_tuned_aside_puts_the_signal_on_the_carrier(transmission):
+    samples, settings = transmission
+    assert settings == {"rate": 11e6, "frequency": 2.452e9, "bandwidth": 10e6, "gain": 7}
+    assert len(samples) == round((FRAMES / 60 + 0.3) * 11e6)
+    frequencies, power = signal.welch(samples[:8000], 11e6, return_onesided=False)
+    assert power[abs(frequencies + 2e6) < 1.92e6].sum() > 0.999 * power.sum()
+
+
+@pytest.mark.parametrize(
+    ("like", "overflows", "lo_offset"), [("HackRF", 1, 2e6), ("PlutoSDR", 0, 0), ("bladeRF", 1, 0)]
+)
+def test_dropped_samples_cost_only_their_own_frames(
+    isolated, transmission, tmp_path, like, overflows, lo_offset
+):
+    rate, x = (11e6 if lo_offset else 4.8e6), transmission[0][: FRAMES * 11_000_000 // 60]
+    if not lo_offset:
+        x = x * np.tile(np.exp(2j * np.pi * 2 / 11 * np.arange(11)).astype("F"), len(x) // 11)
+        x = signal.resample(x, round(FRAMES / 60 * rate))
+    (x + np.complex64(3 if lo_offset else 0)).tofile(tmp_path / "rx.cf32")  # With a huge spike.
+    drop = f"drop_at={round(5.5 / 60 * rate)},drop={round(4.3 / 60 * rate)}"
+    radio = "--soapy", f"driver=mock,like={like},{drop}", "--freq", 2.45e9, "--lo-offset", lo_offset
+    isolated(tmp_path, "xrpose", "rx", *radio, "--duration", (FRAMES - 4.4) / 60)
+    assert settings_in(tmp_path).items() >= {"rate": rate, "automatic": 0, "gain": 30}.items()
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    saved = np.load(tmp_path / "out/poses.npz")
+    assert report["counts"]["overflows"] == overflows and len(saved["lost"]) == FRAMES
+    assert np.flatnonzero(saved["lost"]).tolist() == [6, 7, 8]  # Frame 10 restates frame 9.
+    np.testing.assert_allclose(saved["time"], np.arange(FRAMES) / 60, atol=1e-6)
+    received = load_poses(tmp_path / "out/poses.npz")[:]
+    errors = skeleton.angle_errors(received, load_poses("jumping-jacks")[:FRAMES]).mean(axis=1)
+    assert errors[~saved["lost"]].max() < 5
+
+
+def test_what_a_device_cannot_do_is_refused_before_it_transmits(isolated, tmp_path):
+    mock = "driver=mock,like=HackRF"
+    cases = {
+        "neither has a default": ((mock, 2.45e9, None), {}),
+        "gain is from 0 to 60 dB": ((mock, 2.45e9, 61), {}),
+        "give it in Hz": ((mock, 2450, 0), {}),
+        "not offer 7.68 MS/s; try 8": ((mock, 2.45e9, 0), {"rate": 7.68e6}),
+        "7.84 to 61.44 MS/s": ((mock, 2.45e9, 0), {"rate": 5e6, "lo_offset": 2e6}),
+        "offset must be 0, or 1.92": ((mock, 2.45e9, 0), {"lo_offset": 1e6}),
+        "module installed?": (("driver=absent", 2.45e9, 0), {}),
+    }
+    printed = isolated(tmp_path, "python", "-c", REFUSE.format(list(cases.values())))
+    for message, line in zip(cases, printed.splitlines(), strict=True):
+        assert message in line
+    assert not (tmp_path / "tx.cf32").exists()
