@@ -36,6 +36,13 @@ parameters:
   dtype: real
   default: '0'
   hide: part
+- id: timed
+  label: Timed bursts
+  dtype: bool
+  default: 'True'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 
 inputs:
 - label: samples
@@ -44,7 +51,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset})
+  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset}, timed=${timed})
 
 documentation: |
   gr-uhd's USRP Sink, set up for this waveform. Frequency and gain have no default, since they
@@ -58,6 +65,8 @@ documentation: |
 
   Input samples: complex samples at 3.84 MS/s, with full scale at 1.
 
-  Tags are ignored.
+  With timed bursts the zeros are left out, and the rest is sent by the device's clock, from 50 ms
+  after the first sample. A tx_time tag sets the time of its sample and those after it. Bursts that
+  come too late are dropped. Without timed bursts, every sample is sent as it comes.
 
 file_format: 1

@@ -110,9 +110,23 @@ def test_the_usrp_examples_run_on_the_simulated_device(compiled, usrp, tmp_path)
 
     assert "neither has a default" in run("usrp_transmit", [])[0].stderr
     _, sent = run("usrp_transmit", [], "--tx-gain", 10)
-    # The loopback example is only compiled: sending and receiving at once can stall the simulator.
+    # The simulator keeps no times, so the silence goes back in here.
+    sent = np.pad(sent[2:-1].reshape(30, -1), ((0, 0), (0, 64_000 - len(sent) // 30))).ravel()
     run("usrp_receive", np.r_[sent, np.zeros(1_500_000)])
     assert len(np.load(tmp_path / "out" / "poses.npz")["poses"]) == 30
+
+
+def test_the_loopback_example_sends_and_receives_at_once(compiled, usrp, command, tmp_path):
+    command("tx", "--raw", "air", "--duration", 1)  # The source ends once its buffer is full.
+    # The simulator's transmit thread dies once 278 received packets queue up in it, as they do on a
+    # busy host. A smaller window of flow control keeps them below that.
+    script = '"$@" --device "$USRP_ARGS,recv_buff_size=200000"'
+    line = sys.executable, compiled / "usrp_loopback.py", "--freq", "2.45G", "--tx-gain", 10
+    received = np.fromfile(tmp_path / "air", np.complex64)
+    result, sent = usrp(received, "sh", "-c", script, "sh", *line, "--seconds", 0.5)
+    assert result.returncode == 0, result.stderr
+    assert len(sent) // 30 == 2640 + 2 * 24
+    assert np.sum(~np.load(tmp_path / "out" / "poses.npz")["lost"]) >= 29
 
 
 @pytest.mark.parametrize("name", ["sensing", "everything"])

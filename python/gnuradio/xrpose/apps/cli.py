@@ -214,6 +214,9 @@ def _tx(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-silence", action="store_true", help="leave out the zeros between frames"
     )
+    parser.add_argument(
+        "--continuous", action="store_true", help="send a USRP the zeros too, not timed bursts"
+    )
     _mode(parser)
     add_grid(parser)
 

@@ -29,8 +29,9 @@ def open_sink(options: Namespace) -> Any:
     if options.sigmf is not None:
         _refuse(options, "--sigmf", "lo_offset")
         return xrpose.sigmf_sink(options.sigmf, 1, datatype, options.freq, rate=options.rate)
-    block = xrpose.usrp_transmitter if options.soapy is None else xrpose.soapy_transmitter
-    return _open_device(block, options)
+    if options.soapy is not None:
+        return _open_device(xrpose.soapy_transmitter, options)
+    return _open_device(xrpose.usrp_transmitter, options, timed=not options.continuous)
 
 
 def open_source(options: Namespace) -> Any:

@@ -66,6 +66,8 @@ def main(options: Namespace) -> int:
     graph.run_to_end()
     graph.tick()
     where = graph.sink.recording.path if file_name(options) else f"the {device_name(options)}"
+    if options.usrp is not None and (late := graph.sink.late):
+        print(f"the host was too late for {late} frames, which were not sent")
     if graph.interrupted:
         print(f"sent part of it to {where}")
         return INTERRUPTED

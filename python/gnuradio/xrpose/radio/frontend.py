@@ -144,6 +144,7 @@ class Upconverter(Block):
         super().__init__([ports.SAMPLES], [])
         self._resampler = Resampler(sample_rate, rate, 1, lo_offset)
         self.output, self._tail = Relay([ports.SAMPLES]), round(tail * rate)
+        self._labels: dict[str, list[Any]] = {}  # For the next sample that leaves.
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
         self._put(self._resampler(inputs[0][None]))
@@ -154,5 +155,8 @@ class Upconverter(Block):
         self.output.finish()
 
     def _put(self, samples: np.ndarray) -> None:
-        # A peak between two samples may pass full scale, where some drivers wrap around.
-        self.output.put(Piece(samples.view(np.float32).clip(-1, 1).view(np.complex64)))
+        if samples.size:
+            # A peak between two samples may pass full scale, where some drivers wrap around.
+            limited = samples.view(np.float32).clip(-1, 1).view(np.complex64)
+            self.output.put(Piece(limited, self._labels))
+            self._labels = {}

@@ -1,11 +1,13 @@
 """gr-uhd's blocks, set up for this waveform and checked."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from gnuradio import uhd
 
 from gnuradio.xrpose.radio import frontend
+from gnuradio.xrpose.radio.timed import BurstTimer
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import Hierarchy
 from xrpose.errors import InputError, one_line, require_one_of
@@ -19,6 +21,7 @@ class usrp_transmitter(Hierarchy):
     Args:
         rate: the device's, samples a second; None to choose one, as `set_rate` does.
         lo_offset: how far above `freq` it is tuned, Hz, to keep the spike out of band.
+        timed: send bursts by the device's clock, as `BurstTimer` does; otherwise every sample.
     """
 
     def __init__(
@@ -30,17 +33,26 @@ class usrp_transmitter(Hierarchy):
         numerology: Numerology = DEFAULT_NUMEROLOGY,
         rate: float | None = None,
         lo_offset: float = 0.0,
+        timed: bool = True,
     ) -> None:
         own = numerology.sample_rate
         tuning = frontend.transmit_tuning(freq, gain, antenna, own, rate, lo_offset)
         super().__init__([ports.SAMPLES], [])
         self.device = _open(lambda *stream: uhd.usrp_sink(*stream, ""), args, 1, tuning)
-        if same_rate(rate := self.device.get_samp_rate(), own):
-            self.connect(self, self.device)
-        else:
+        rate = self.device.get_samp_rate()
+        self.converter: frontend.Upconverter | None = None
+        if timed:
+            self.converter = BurstTimer(own, rate, lo_offset, partial(_time_of, self.device))
+        elif not same_rate(rate, own):
             self.converter = frontend.Upconverter(own, rate, lo_offset)
-            self.connect(self, self.converter)
+        self.connect(self, self.converter or self.device)
+        if self.converter:
             self.connect(self.converter.output, self.device)
+
+    @property
+    def late(self) -> int:
+        """How many frames were dropped because the host was too late for them."""
+        return self.converter.late if isinstance(self.converter, BurstTimer) else 0
 
 
 class usrp_receiver(Hierarchy):
@@ -86,6 +98,13 @@ def set_rate(device: Any, tuning: frontend.Tuning) -> None:
         most = int(clock / tuning.ample_rate)
         device.set_samp_rate(clock / (most // 4 * 4 or most // 2 * 2 or 1))
     require_rate("the USRP's rate", device.get_samp_rate(), tuning.sample_rate, tuning.lo_offset)
+
+
+def _time_of(device: Any) -> float:
+    try:
+        return float(device.get_time_now().get_real_secs())
+    except RuntimeError as error:
+        raise InputError(f"the USRP no longer answers: {one_line(error)}") from None
 
 
 def _open(block: Callable[..., Any], args: str, channels: int, tuning: frontend.Tuning) -> Any:

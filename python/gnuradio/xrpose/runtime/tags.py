@@ -12,7 +12,7 @@ from xrpose.senders import Sender
 T = TypeVar("T")
 
 
-def _to_uhd_time(seconds: float) -> Any:
+def to_uhd_time(seconds: float) -> Any:
     return pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(seconds % 1))
 
 
@@ -26,8 +26,10 @@ _TO_PMT = {
     "carrier_offset": pmt.from_double,  # Hz.
     "signal": pmt.from_long,  # What a burst's signal field states; 0 in air format 1.
     "blind": pmt.from_bool,  # Whether no sensor was behind a pose. Written where it changes.
-    "rx_time": _to_uhd_time,  # The radio's own time, where it gave one.
+    "rx_time": to_uhd_time,  # The radio's own time, where it gave one.
     "tx_time": lambda value: value,  # When a radio is to send it; passed on as it is.
+    "tx_sob": pmt.from_bool,  # On the first sample of a burst that a USRP sends,
+    "tx_eob": pmt.from_bool,  # and on its last.
     "sample": pmt.from_uint64,  # At which a burst began, counting those that the radio dropped.
     "time": pmt.from_double,  # Seconds into the stream: a frame's start, or a window's end.
 }
@@ -88,9 +90,11 @@ def overflows(block: gr.basic_block, count: int) -> list[int]:
     return [at for at in places(block, count, "rx_time") if at or block.nitems_read(0)]
 
 
-def radio_times(block: gr.basic_block, count: int) -> list[tuple[int, float | None]]:
-    """The place of each `rx_time` tag, and its seconds if it has them in UHD's form."""
-    first, found = block.nitems_read(0), block.get_tags_in_window(0, 0, count, _KEYS["rx_time"])
+def radio_times(
+    block: gr.basic_block, count: int, name: str = "rx_time"
+) -> list[tuple[int, float | None]]:
+    """The place of each such tag, and its seconds if it has them in UHD's form."""
+    first, found = block.nitems_read(0), block.get_tags_in_window(0, 0, count, _KEYS[name])
     return [
         (tag.offset - first, sum(pmt.to_python(tag.value)) if pmt.is_tuple(tag.value) else None)
         for tag in found
