@@ -26,6 +26,23 @@ parameters:
   dtype: raw
   default: xrpose.Numerology()
   hide: part
+- id: rate
+  label: Device rate (S/s)
+  dtype: raw
+  default: None
+  hide: part
+- id: lo_offset
+  label: Oscillator offset (Hz)
+  dtype: real
+  default: '0'
+  hide: part
+- id: timed
+  label: Timed bursts
+  dtype: bool
+  default: 'True'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 
 inputs:
 - label: samples
@@ -34,17 +51,22 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology})
+  make: xrpose.usrp_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset}, timed=${timed})
 
 documentation: |
   gr-uhd's USRP Sink, set up for this waveform. Frequency and gain have no default, since they
   radiate.
 
-  It refuses a device that does not really run at 3.84 MS/s. That needs master_clock_rate=30.72e6
-  in the arguments on a B2xx, 184.32e6 on an X310 and 122.88e6 on an N310.
+  The device may run at 3.84 to 61.44 MS/s, and is resampled. A rate of None is 3.84 MS/s where the
+  device's clock divides to that, and otherwise about 5 MS/s.
+
+  An oscillator offset of 1.92 MHz or more tunes that far above the frequency and shifts the signal
+  back, which keeps the spike out of its band. It needs a rate higher by twice as much.
 
   Input samples: complex samples at 3.84 MS/s, with full scale at 1.
 
-  Tags are ignored.
+  With timed bursts the zeros are left out, and the rest is sent by the device's clock, from 50 ms
+  after the first sample. A tx_time tag sets the time of its sample and those after it. Bursts that
+  come too late are dropped. Without timed bursts, every sample is sent as it comes.
 
 file_format: 1

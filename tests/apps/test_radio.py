@@ -1,14 +1,12 @@
 import json
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import sigmf
 from scipy import signal
 
-from gnuradio.xrpose.radio.usrp import check_settings
 from xrpose import InputError
 from xrpose.body import skeleton
 from xrpose.formats.recordings import RecordingReader, RecordingWriter
@@ -233,17 +231,12 @@ def test_each_user_has_its_own_time_slot_and_its_files_its_own_times(command, tm
         assert follows(folder, routine)
 
 
-def test_a_rate_that_the_usrp_did_not_take_is_refused():
-    device = SimpleNamespace(get_samp_rate=lambda: 200e6 / 52)
-    with pytest.raises(InputError, match=r"3\.84615 MS/s.*184\.32e6 on an X310"):
-        check_settings(device, 0, 3.84e6, 2.45e9, 10)
-
-
 def test_a_real_clip_crosses_the_simulated_usrp(usrp, data, tmp_path):
     clip, radio = data / "mocap/samples/13_29.bvh", ["--usrp", "$USRP_ARGS", "--freq", 2.45e9]
     result, _ = usrp([], XRPOSE, "tx", clip, *radio)
     assert result.returncode == 1 and "neither has a default" in result.stderr
-    result, sent = usrp([], XRPOSE, "tx", clip, *radio, "--gain", 10, "--duration", 1.2)
+    sending = "--gain", 10, "--duration", 1.2, "--continuous"
+    result, sent = usrp([], XRPOSE, "tx", clip, *radio, *sending)
     assert result.returncode == 0, result.stderr
     result, _ = usrp(
         impaired(sent, 12), XRPOSE, "rx", *radio, "--duration", 1.22, "--record", "kept"

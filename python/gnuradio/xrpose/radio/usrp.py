@@ -1,23 +1,28 @@
 """gr-uhd's blocks, set up for this waveform and checked."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from gnuradio import uhd
 
+from gnuradio.xrpose.radio import frontend
+from gnuradio.xrpose.radio.timed import BurstTimer
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import Hierarchy
 from xrpose.errors import InputError, one_line, require_one_of
-from xrpose.formats.recordings import RATE_TOLERANCE
+from xrpose.formats.rates import require_rate, same_rate
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
-
-# A quarter of a second, to ride out the scheduler's hiccups without an overflow.
-_RECEIVE_BUFFER = 1 << 20
-_TUNING_TOLERANCE = 1e3
 
 
 class usrp_transmitter(Hierarchy):
-    """Samples to a USRP. `freq` (Hz) and `gain` (dB) have no default, since they radiate."""
+    """Samples to a USRP. `freq` (Hz) and `gain` (dB) have no default, since they radiate.
+
+    Args:
+        rate: the device's, samples a second; None to choose one, as `set_rate` does.
+        lo_offset: how far above `freq` it is tuned, Hz, to keep the spike out of band.
+        timed: send bursts by the device's clock, as `BurstTimer` does; otherwise every sample.
+    """
 
     def __init__(
         self,
@@ -26,24 +31,36 @@ class usrp_transmitter(Hierarchy):
         gain: float | None,
         antenna: str = "",
         numerology: Numerology = DEFAULT_NUMEROLOGY,
+        rate: float | None = None,
+        lo_offset: float = 0.0,
+        timed: bool = True,
     ) -> None:
-        if freq is None or gain is None:
-            raise InputError("transmitting needs a frequency and a gain; neither has a default")
+        own = numerology.sample_rate
+        tuning = frontend.transmit_tuning(freq, gain, antenna, own, rate, lo_offset)
         super().__init__([ports.SAMPLES], [])
-        self.device = _open(
-            lambda *stream: uhd.usrp_sink(*stream, ""),
-            args,
-            1,
-            numerology.sample_rate,
-            freq,
-            gain,
-            antenna,
-        )
-        self.connect(self, self.device)
+        self.device = _open(lambda *stream: uhd.usrp_sink(*stream, ""), args, 1, tuning)
+        rate = self.device.get_samp_rate()
+        self.converter: frontend.Upconverter | None = None
+        if timed:
+            self.converter = BurstTimer(own, rate, lo_offset, partial(_time_of, self.device))
+        elif not same_rate(rate, own):
+            self.converter = frontend.Upconverter(own, rate, lo_offset)
+        self.connect(self, self.converter or self.device)
+        if self.converter:
+            self.connect(self.converter.output, self.device)
+
+    @property
+    def late(self) -> int:
+        """How many frames were dropped because the host was too late for them."""
+        return self.converter.late if isinstance(self.converter, BurstTimer) else 0
 
 
 class usrp_receiver(Hierarchy):
-    """Samples from one or two channels of a USRP. Without `gain`, half of its range is used."""
+    """Samples from one or two channels of a USRP. Without `gain`, half of its range is used.
+
+    Args:
+        rate, lo_offset: as for `usrp_transmitter`.
+    """
 
     def __init__(
         self,
@@ -53,59 +70,57 @@ class usrp_receiver(Hierarchy):
         antenna: str = "",
         channels: int = 1,
         numerology: Numerology = DEFAULT_NUMEROLOGY,
+        rate: float | None = None,
+        lo_offset: float = 0.0,
     ) -> None:
-        if freq is None:
-            raise InputError("receiving needs a frequency")
+        own = numerology.sample_rate
+        tuning = frontend.receive_tuning(freq, gain, antenna, own, rate, lo_offset)
         require_one_of("a USRP's antennas", channels, (1, 2))
         super().__init__([], [ports.SAMPLES] * channels)
-        self.device = _open(
-            uhd.usrp_source, args, channels, numerology.sample_rate, freq, gain, antenna
-        )
+        self.device = _open(uhd.usrp_source, args, channels, tuning)
+        self._chain = [self.device]
+        if not same_rate(rate := self.device.get_samp_rate(), own):
+            self._chain.append(frontend.Downconverter(rate, own, channels, lo_offset))
         for channel in range(channels):
-            self.device.set_min_output_buffer(channel, _RECEIVE_BUFFER)
-            self.connect((self.device, channel), (self, channel))
+            self.device.set_min_output_buffer(channel, frontend.receive_buffer(rate))
+            self.connect(*((block, channel) for block in (*self._chain, self)))
 
 
-def check_settings(
-    device: Any, channel: int, sample_rate: float, freq: float, gain: float | None
-) -> None:
-    """UHD takes the nearest setting that it can make, and at most warns."""
-    if abs((rate := device.get_samp_rate()) / sample_rate - 1) > RATE_TOLERANCE:
-        raise InputError(
-            f"the USRP runs at {rate / 1e6:.6g} MS/s, not {sample_rate / 1e6:g}; add "
-            "master_clock_rate to its arguments: "
-            "30.72e6 on a B2xx, 184.32e6 on an X310, 122.88e6 on an N310"
-        )
-    if not abs((tuned := device.get_center_freq(channel)) - freq) <= _TUNING_TOLERANCE:
-        raise InputError(
-            f"the USRP tunes to {tuned / 1e6:g} MHz, not {freq / 1e6:g}; give it in Hz"
-        )
-    gains = device.get_gain_range(channel)
-    if gain is not None and not gains.start() <= gain <= gains.stop():
-        raise InputError(f"this USRP's gain is from {gains.start():g} to {gains.stop():g} dB")
+def set_rate(device: Any, tuning: frontend.Tuning) -> None:
+    """Set the nearest to the rate that was asked for, or else the waveform's if the clock allows.
+
+    Otherwise the clock is divided by a multiple of four, which engages both half-band filters.
+    """
+    wanted = tuning.rate or (tuning.ample_rate if tuning.lo_offset else tuning.sample_rate)
+    device.set_samp_rate(wanted)
+    if tuning.rate is None and not same_rate(device.get_samp_rate(), wanted):
+        clock = device.get_clock_rate()
+        most = int(clock / tuning.ample_rate)
+        device.set_samp_rate(clock / (most // 4 * 4 or most // 2 * 2 or 1))
+    require_rate("the USRP's rate", device.get_samp_rate(), tuning.sample_rate, tuning.lo_offset)
 
 
-def _open(
-    block: Callable[..., Any],
-    args: str,
-    channels: int,
-    sample_rate: float,
-    freq: float,
-    gain: float | None,
-    antenna: str,
-) -> Any:
+def _time_of(device: Any) -> float:
+    try:
+        return float(device.get_time_now().get_real_secs())
+    except RuntimeError as error:
+        raise InputError(f"the USRP no longer answers: {one_line(error)}") from None
+
+
+def _open(block: Callable[..., Any], args: str, channels: int, tuning: frontend.Tuning) -> Any:
     try:
         device = block(args, uhd.stream_args(cpu_format="fc32", channels=list(range(channels))))
-        device.set_samp_rate(sample_rate)
+        set_rate(device, tuning)
         for channel in range(channels):
-            device.set_center_freq(freq, channel)
-            check_settings(device, channel, sample_rate, freq, gain)
-            if gain is None:
+            device.set_center_freq(tuning.oscillator, channel)
+            gains = device.get_gain_range(channel)
+            tuning.check("USRP", device.get_center_freq(channel), gains.start(), gains.stop())
+            if tuning.gain is None:
                 device.set_normalized_gain(0.5, channel)
             else:
-                device.set_gain(gain, channel)
-            if antenna:
-                device.set_antenna(antenna, channel)
+                device.set_gain(tuning.gain, channel)
+            if tuning.antenna:
+                device.set_antenna(tuning.antenna, channel)
     except RuntimeError as error:
         raise InputError(f"cannot use the USRP {args!r}: {one_line(error)}") from None
     return device
