@@ -39,7 +39,7 @@ parameters:
 - id: timed
   label: Timed bursts
   dtype: bool
-  default: 'True'
+  default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
   hide: part

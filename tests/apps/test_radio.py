@@ -235,8 +235,7 @@ def test_a_real_clip_crosses_the_simulated_usrp(usrp, data, tmp_path):
     clip, radio = data / "mocap/samples/13_29.bvh", ["--usrp", "$USRP_ARGS", "--freq", 2.45e9]
     result, _ = usrp([], XRPOSE, "tx", clip, *radio)
     assert result.returncode == 1 and "neither has a default" in result.stderr
-    sending = "--gain", 10, "--duration", 1.2, "--continuous"
-    result, sent = usrp([], XRPOSE, "tx", clip, *radio, *sending)
+    result, sent = usrp([], XRPOSE, "tx", clip, *radio, "--gain", 10, "--duration", 1.2)
     assert result.returncode == 0, result.stderr
     result, _ = usrp(
         impaired(sent, 12), XRPOSE, "rx", *radio, "--duration", 1.22, "--record", "kept"

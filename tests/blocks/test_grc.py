@@ -110,8 +110,6 @@ def test_the_usrp_examples_run_on_the_simulated_device(compiled, usrp, tmp_path)
 
     assert "neither has a default" in run("usrp_transmit", [])[0].stderr
     _, sent = run("usrp_transmit", [], "--tx-gain", 10)
-    # The simulator keeps no times, so the silence goes back in here.
-    sent = np.pad(sent[2:-1].reshape(30, -1), ((0, 0), (0, 64_000 - len(sent) // 30))).ravel()
     run("usrp_receive", np.r_[sent, np.zeros(1_500_000)])
     assert len(np.load(tmp_path / "out" / "poses.npz")["poses"]) == 30
 
@@ -125,7 +123,7 @@ def test_the_loopback_example_sends_and_receives_at_once(compiled, usrp, command
     received = np.fromfile(tmp_path / "air", np.complex64)
     result, sent = usrp(received, "sh", "-c", script, "sh", *line, "--seconds", 0.5)
     assert result.returncode == 0, result.stderr
-    assert len(sent) // 30 == 2640 + 2 * 24
+    assert len(sent) // 30 == 64_000
     assert np.sum(~np.load(tmp_path / "out" / "poses.npz")["lost"]) >= 29
 
 

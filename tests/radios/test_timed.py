@@ -89,7 +89,7 @@ def test_a_stream_without_gaps_leaves_whole_as_one_burst(bursts_of):
 def test_resampled_bursts_cross_the_simulated_usrp(usrp, tmp_path):
     radio = "--usrp", "$USRP_ARGS", "--freq", 2.45e9, "--rate", 10e6, "--lo-offset", 2.5e6
     result, sent = usrp(
-        [], XRPOSE, "tx", *radio, "--gain", 10, "--duration", 0.1, "--mode", "qam64-3"
+        [], XRPOSE, "tx", *radio, "--gain", 10, "--duration", 0.1, "--mode", "qam64-3", "--timed"
     )
     assert result.returncode == 0, result.stderr
     bursts = sent[2:-1].reshape(6, -1)

@@ -19,7 +19,6 @@ from xrpose.command import (
     whole_number,
 )
 from xrpose.errors import one_line
-from xrpose.formats.samples import DATATYPES
 
 RECEIVERS = "fast, resnet, ls, perfect, or an ONNX file"
 SNR = "a burst's mean received power over the noise in the sample band, per antenna"
@@ -162,9 +161,9 @@ def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
     )
     parser.add_argument(
         "--datatype",
-        choices=DATATYPES,
+        metavar="TYPE",
         help="of the file: cf32_le (tx's default) as of GNU Radio's File Sink, ci16_le as of "
-        "rx_samples_to_file, ci8 as of hackrf_transfer",
+        "rx_samples_to_file, ci8 as of hackrf_transfer, cu8 or cf64_le",
     )
     parser.add_argument("--gain", type=float, metavar="DB", help=gain)
     parser.add_argument("--port", default="", help="the radio's antenna port, such as TX/RX")
@@ -215,7 +214,9 @@ def _tx(parser: argparse.ArgumentParser) -> None:
         "--no-silence", action="store_true", help="leave out the zeros between frames"
     )
     parser.add_argument(
-        "--continuous", action="store_true", help="send a USRP the zeros too, not timed bursts"
+        "--timed",
+        action="store_true",
+        help="send a USRP timed bursts, and leave it idle in between",
     )
     _mode(parser)
     add_grid(parser)

@@ -31,7 +31,7 @@ def open_sink(options: Namespace) -> Any:
         return xrpose.sigmf_sink(options.sigmf, 1, datatype, options.freq, rate=options.rate)
     if options.soapy is not None:
         return _open_device(xrpose.soapy_transmitter, options)
-    return _open_device(xrpose.usrp_transmitter, options, timed=not options.continuous)
+    return _open_device(xrpose.usrp_transmitter, options, timed=options.timed)
 
 
 def open_source(options: Namespace) -> Any:

@@ -22,6 +22,8 @@ class Transmission(Flowgraph):
         super().__init__(options)
         if options.no_silence and file_name(options) is None:
             raise InputError("--no-silence is for recordings; a radio would send too fast")
+        if options.timed and options.usrp is None:
+            raise InputError("--timed is for a USRP")
         grid, silence = ResourceGrid(options.pilots, options.qam), not options.no_silence
         self._unsaved: dict[int, ResultFile] = {}
         if options.test_pattern:

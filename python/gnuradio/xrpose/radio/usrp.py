@@ -33,7 +33,7 @@ class usrp_transmitter(Hierarchy):
         numerology: Numerology = DEFAULT_NUMEROLOGY,
         rate: float | None = None,
         lo_offset: float = 0.0,
-        timed: bool = True,
+        timed: bool = False,
     ) -> None:
         own = numerology.sample_rate
         tuning = frontend.transmit_tuning(freq, gain, antenna, own, rate, lo_offset)
