@@ -1,6 +1,7 @@
 """The curves and tables of docs/coded-link.md: `coded_link.py DATA OUT`.
 
-Curves that OUT holds are kept. Each has as many points as it takes to pass a frame loss of 1%.
+Curves that OUT holds are kept. Each has as many points as it takes to pass a frame loss of 1%
+and a burst loss of 10%.
 """
 
 import csv
@@ -44,7 +45,7 @@ def measure(link: Link, bank: ChannelBank, frames: np.ndarray) -> LossCurve:
         while True:
             points += measure_loss([link], bank, [snr], frames, jobs, MOST_FRAMES)[0].points
             losses = [point.frame_lost.mean() for point in points]
-            if losses[-1] <= 0.01:
+            if losses[-1] <= 0.01 and points[-1].burst_lost.mean() <= 0.1:
                 return LossCurve(link, points)
             step = 3.0
             if len(points) > 1 and losses[-1] < losses[-2]:  # Aim just below 1%.
