@@ -2,10 +2,12 @@ import json
 
 import numpy as np
 import pytest
+from gnuradio import blocks, gr, xrpose
 from scipy import signal
 
 from xrpose import InputError
 from xrpose.formats.raw import RawReader, RawWriter
+from xrpose.formats.recordings import RecordingReader
 
 OWN = 3.84e6
 SAMPLES = (np.random.default_rng(0).uniform(-0.9, 0.9, (999, 2)) @ [[1], [1j]]).astype("F")
@@ -76,3 +78,35 @@ def test_the_commands_meet_another_tool_s_file(command, tmp_path):
     assert (report["frames"], report["frames_lost"]) == (6, 0)
     wrong = command(*line, "ci8")
     assert wrong.returncode == 1 and wrong.stderr.count("\n") == 1 and "--datatype" in wrong.stderr
+
+
+def test_a_source_goes_on_after_a_lock_and_a_sink_says_that_it_cannot(tmp_path):
+    np.ones(200_000, np.complex64).tofile(tmp_path / "in")
+    for sink in (kept := blocks.vector_sink_c(), xrpose.raw_sink(tmp_path / "out")):
+        graph, head = gr.top_block(), blocks.head(8, 1000)
+        source = xrpose.raw_source(tmp_path / "in", 3.84e6, "cf32_le")
+        graph.connect(source, head, sink)
+        source.stop()  # As lock() does.
+        if sink is kept:
+            graph.run()
+            assert len(kept.data()) == 1000
+        else:
+            sink.stop()
+            with pytest.raises(InputError, match="stopped or locked"):
+                graph.run()
+
+
+def test_a_nan_spoils_only_its_own_sample_at_another_rate(tmp_path):
+    samples = np.ones(20_000, np.complex64)
+    samples[10_000] = np.nan
+    samples.tofile(tmp_path / "in")
+    found = RawReader(tmp_path / "in", 3.84e6, 5e6, "cf32_le").read(15_000)
+    np.testing.assert_allclose(found[500:7000], 1, atol=1e-3)
+    assert np.isfinite(found).all()
+
+
+def test_an_input_is_never_the_output_and_a_copy_keeps_the_carrier(command, tmp_path):
+    command("tx", "--sigmf", "air", "--duration", 0.1, "--freq", 2.4e9)
+    command("rx", "--sigmf", "air", "--record", "copy")
+    assert RecordingReader(tmp_path / "copy", 3.84e6).frequency == 2.4e9
+    assert "is an input too" in command("tx", "out/motion.bvh", "--raw", "out/motion.bvh").stderr

@@ -51,6 +51,7 @@ class RecordingReader(SampleReader):
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
             runs = _runs_of_samples(recording, kind["sample_size"] * channels)
             rate = None if rate is None else float(rate)
+            self.frequency = next(iter(recording.get_captures()), {}).get("core:frequency")
         except Exception as error:  # Damaged metadata fails the package in many ways.
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
         if rate is None:

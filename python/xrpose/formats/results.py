@@ -136,7 +136,7 @@ def in_the_way(path: StrPath, is_input: bool = False) -> InputError:
 
 
 def require_file_name(path: StrPath) -> Path:
-    if Path(path).name in ("", ".."):
+    if Path(path).name in ("", "..", LEDGER) or os.fspath(path).endswith("/"):
         raise InputError(f"{os.fspath(path)!r} is not the name of a file")
     return Path(path)
 

@@ -1,10 +1,12 @@
 """Files of interleaved I and Q, read and written a piece at a time, at the waveform's rate."""
 
 import math
+import weakref
 from pathlib import Path
 
 import numpy as np
 
+from xrpose.errors import InputError
 from xrpose.formats.files import naming
 from xrpose.formats.rates import Resampler
 
@@ -27,7 +29,10 @@ class SampleReader:
     Attributes:
         channels: how many antennas it holds.
         samples: how many of each it gives.
+        frequency: the carrier in Hz, if the file states it.
     """
+
+    frequency: float | None = None
 
     def __init__(
         self, path: Path, component: np.dtype, runs: list[tuple[int, int]], resampler: Resampler
@@ -37,6 +42,8 @@ class SampleReader:
         self.samples = math.ceil(sum(length for _, length in runs) * resampler.ratio)
         self._left, self._resampled = 0, np.empty((0, self.channels), np.complex64)
         self._file = path.open("rb")
+        # Not when its flowgraph stops, since that may go on after it has been rewired.
+        weakref.finalize(self, self._file.close)
 
     def read(self, count: int, room: np.ndarray | None = None) -> np.ndarray:
         """Up to `count` more samples, complex64 [samples, channels], with full scale at 1.
@@ -51,12 +58,10 @@ class SampleReader:
             if not len(stored):
                 self._resampled = self._resampler.flush().T
                 break
+            stored[~np.isfinite(stored)] = 0  # It would spread over the resampler's whole block.
             self._resampled = self._resampler(stored.T).T
         samples, self._resampled = self._resampled[:count], self._resampled[count:]
         return np.ascontiguousarray(samples)
-
-    def close(self) -> None:
-        self._file.close()
 
     def _stored(self, count: int, room: np.ndarray | None = None) -> np.ndarray:
         while self._runs and not self._left:
@@ -90,6 +95,8 @@ class SampleWriter:
 
     def write(self, samples: np.ndarray) -> None:
         """Append complex64 [samples, channels], with full scale at 1."""
+        if self._file.closed:
+            raise InputError(f"{self.path}: has ended, since its flowgraph was stopped or locked")
         self._store(self._resampler(samples.T).T)
 
     def close(self) -> None:

@@ -1,11 +1,13 @@
 """The radio or the file that the options of `tx` and `rx` name."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from gnuradio import xrpose
 
 from xrpose import InputError
+from xrpose.formats.results import in_the_way
 
 
 def file_name(options: Namespace) -> str | None:
@@ -25,6 +27,8 @@ def device_arguments(options: Namespace) -> str:
 def open_sink(options: Namespace) -> Any:
     datatype = options.datatype or "cf32_le"
     if options.raw is not None:
+        if Path(options.raw).resolve() in [Path(name).resolve() for name in options.input]:
+            raise in_the_way(options.raw, is_input=True)
         return xrpose.raw_sink(options.raw, options.rate, datatype, lo_offset=options.lo_offset)
     if options.sigmf is not None:
         _refuse(options, "--sigmf", "lo_offset")

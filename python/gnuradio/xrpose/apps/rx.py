@@ -32,7 +32,7 @@ STALL_SECONDS = 3
 
 class Reception(ReportingFlowgraph):
     def __init__(self, options: Namespace) -> None:
-        super().__init__(options)
+        super().__init__(options, inputs=[options.raw])
         self._heard, self._printed, self.stalled = (0, 0), 0.0, False
         self.grid = grid = ResourceGrid(options.pilots, options.qam)
         if grid == ResourceGrid() and (label := labelled_grid(options.receiver or "fast")):
@@ -43,7 +43,9 @@ class Reception(ReportingFlowgraph):
         held = self.source.recording.channels if self.file else options.antennas or 1
         self.antennas = options.antennas or held
         if self.antennas > held:
-            raise InputError(f"{self.file}: holds {held} channels, not {self.antennas}")
+            raise InputError(
+                f"{self.file}: has too few channels for {self.antennas} antennas: {held}"
+            )
         self.receiver = xrpose.radio_receiver(
             grid, self.antennas, options.receiver, options.pose_model, options.provider
         )
@@ -52,9 +54,8 @@ class Reception(ReportingFlowgraph):
             copy = recording_files(options.record)["data_fn"]
             if self.file and copy.resolve() == self.source.recording.path.resolve():
                 raise in_the_way(copy, is_input=True)
-            self.targets += [
-                xrpose.sigmf_sink(options.record, self.antennas, "cf32_le", options.freq)
-            ]
+            carrier = options.freq or (self.source.recording.frequency if self.file else None)
+            self.targets += [xrpose.sigmf_sink(options.record, self.antennas, "cf32_le", carrier)]
         for port in range(self.antennas):
             stream = self._limited((self.source, port))
             for target in self.targets:
@@ -200,7 +201,9 @@ def _diagnosis(counts: dict[str, int], raw: bool) -> str:
     if counts["other_mode"] > counts["failed_crc"]:
         return "the receiver does not fit the transmitter's mode; leave out --receiver"
     if raw:
-        return "check --rate and --datatype, and that the file holds this link's signal"
+        return (
+            "check --rate, --datatype and --lo-offset, and that the file holds this link's signal"
+        )
     if counts["bursts"]:
         return "every burst failed its CRC; check the SNR, or a test pattern's --pilots and --qam"
     return "no burst was found; check the frequency, the gains and the level"

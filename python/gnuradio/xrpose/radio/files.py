@@ -37,9 +37,6 @@ class FileSource(Block):
             done += len(samples)
         return done or WORK_DONE
 
-    def finish(self) -> None:
-        self.recording.close()
-
 
 class FileSink(Block):
     def __init__(self, recording: SampleWriter, channels: int) -> None:
