@@ -18,6 +18,7 @@ constexpr int kEarlier = 3, kLater = 2, kDelay = 6;
 struct Repetition {
   int periods;
   std::complex<double> turn;  // Its angle is the carrier offset over a period.
+  double share;               // Of the received power that repeats.
   double metric;              // Has a mean of about 1 in noise.
 };
 

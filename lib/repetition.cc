@@ -62,7 +62,7 @@ inline Repetition RepetitionDetector::measure(int periods, int last) const {
   std::complex<double> first, second;
   double floor = 0;
   for (int k = start; k <= last; k++) first += periods_[k].first, floor += periods_[k].floor;
-  if (!(norm(first) > strictness_ * floor)) return {periods, first, 0};  // As it mostly is.
+  if (!(norm(first) > strictness_ * floor)) return {periods, first, 0, 0};  // As it mostly is.
   double scatter = -norm(first) / lags;
   for (int k = start; k <= last + kAhead; k++)
     scatter += k == last + 1 ? 0 : norm(periods_[k].first);
@@ -70,7 +70,8 @@ inline Repetition RepetitionDetector::measure(int periods, int last) const {
   const double in_phase = (second * conj(first * first)).real() / norm(first);
   const double total = std::max(std::sqrt(norm(first)) + in_phase, 0.0);
   const double variance = std::max(floor / lags, scatter / (lags + kAhead - 2));
-  return {periods, first, total * total / (2 * lags - 1) / variance};
+  const double share = std::sqrt(norm(first) / (lags * floor * length_ * sums_.size()));
+  return {periods, first, share, total * total / (2 * lags - 1) / variance};
 }
 
 VECTORISED std::optional<Repetition> RepetitionDetector::next(const Antennas& x) {

@@ -1,6 +1,7 @@
 #include "synchronizer.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace xrpose {
 namespace {
@@ -9,6 +10,30 @@ namespace {
 constexpr int kEarly = 2;
 // Repetitions whose metric neither noise nor a tone reaches, and those that noise does not.
 constexpr double kBeyondDoubt = 70, kClear = 24;
+
+// The antennas to time a repetition on. Where it is well above the noise, the strongest few do.
+inline std::vector<int> antennas_for(const Repetition& repetition, const Antennas& x, int start,
+                                     int count) {
+  constexpr size_t kEnough = 4;
+  std::vector<int> antennas(x.size());
+  std::iota(antennas.begin(), antennas.end(), 0);
+  if (x.size() <= kEnough || !(repetition.share > 0.6)) return antennas;
+  std::vector<float> powers;
+  for (const Sample* samples : x) {
+    const float power = energy(samples + start, count) - norm(sum(samples + start, count)) / count;
+    powers.push_back(std::isfinite(power) ? power : 0);
+  }
+  std::partial_sort(antennas.begin(), antennas.begin() + kEnough, antennas.end(),
+                    [&](int a, int b) { return powers[a] > powers[b]; });
+  antennas.resize(kEnough);
+  return antennas;
+}
+
+inline Antennas chosen(const Antennas& x, const std::vector<int>& antennas) {
+  Antennas few;
+  for (const int antenna : antennas) few.push_back(x[antenna]);
+  return few;
+}
 
 // The samples from a preamble's end that it takes to demodulate so many symbols.
 inline int samples_for(const BurstFormat& format, int symbols) {
@@ -144,19 +169,22 @@ inline void Synchronizer::search(int64_t period, Antennas& x) {
   const bool within = period * length >= busy_from_ && end < busy_until_ + 2 * length;
   if (within && repetition->metric < kBeyondDoubt) return;
   seek(first, x);
-  auto preamble = matcher_.refine(x, *repetition);
+  auto antennas = antennas_for(*repetition, x, end - first - 3 * length, 2 * length);
+  auto preamble = matcher_.refine(chosen(x, antennas), *repetition);
   // A weak preamble's repetition may peak twice.
   if (!preamble || std::abs(first + preamble->end - last_preamble_end_) < length / 2) return;
   last_preamble_end_ = preamble->end += first;
-  waiting_.push_back({std::move(*preamble), repetition->metric, std::nullopt});
+  waiting_.push_back({std::move(*preamble), repetition->metric, std::move(antennas), std::nullopt});
 }
 
 VECTORISED std::optional<Signal> Synchronizer::read_signal(const Candidate& candidate) const {
   const BurstFormat& format = formats_[0];
   const Preamble& preamble = candidate.preamble;
-  const int size = format.subcarriers, length = format.period_length(), count = antennas();
-  Antennas x(count);
+  const int size = format.subcarriers, length = format.period_length();
+  const int count = candidate.antennas.size();
+  Antennas x(antennas());
   seek(preamble.end + samples_for(format, signal_field_.symbol + 1) - size, x);
+  x = chosen(x, candidate.antennas);
   const auto turn = tuning(preamble.offset, size);
   Sample *symbols = scratch<Signal>(2 * count * size), *channels = symbols + count * size;
   std::fill_n(channels, count * size, 0);

@@ -36,7 +36,8 @@ class Synchronizer {
  private:
   struct Candidate {
     Preamble preamble;
-    double metric;  // Of its repetition.
+    double metric;              // Of its repetition.
+    std::vector<int> antennas;  // Those that `preamble` was found on.
     std::optional<Signal> signal;
   };
 

@@ -164,3 +164,10 @@ def test_a_network_for_one_grid_serves_both_formats_there_and_no_other_mode():
     found = demodulator(through_taps(np.hstack(bursts), DEFAULT_NUMEROLOGY, 0.05))
     assert [burst.user for burst in found] == [0, 9]
     assert demodulator.decoder.unserved == {"qpsk-8": 1}
+
+
+def test_a_strong_burst_is_timed_on_whichever_antennas_have_it():
+    taps = np.vstack([np.zeros((14, 5)), TAPS])
+    bursts = Modulator("qam16-4")(packets(range(5)))
+    found = Demodulator(antennas=16)(through_taps(bursts, DEFAULT_NUMEROLOGY, 1e-3, taps=taps))
+    assert [burst.user for burst in found] == list(range(5))
