@@ -51,7 +51,8 @@ class RecordingReader(SampleReader):
             kind = sigmffile.dtype_info(recording.get_global_field("core:datatype"))
             runs = _runs_of_samples(recording, kind["sample_size"] * channels)
             rate = None if rate is None else float(rate)
-            self.frequency = next(iter(recording.get_captures()), {}).get("core:frequency")
+            carriers = [capture.get("core:frequency") for capture in recording.get_captures()]
+            self.frequency = next((x for x in carriers if isinstance(x, int | float)), None)
         except Exception as error:  # Damaged metadata fails the package in many ways.
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
         if rate is None:
