@@ -48,10 +48,12 @@ std::optional<int> find_end(const std::vector<Sample>& matches, int earliest) {
     const float after = mean_magnitude(&matches[end], kAfterEnd);
     if (before - after > steepest) best = end, steepest = before - after;
   }
+  if (!best) return std::nullopt;
+  const float level = mean_magnitude(&matches[*best - kBeforeEnd], kBeforeEnd - 1);
+  // The first period of data now and then matches well enough to move the steepest fall.
+  if (*best > earliest && mean_magnitude(&matches[*best - 1], 1) < 0.6 * level) return *best - 1;
   // The true end may lie just beyond those that were tried.
-  if (best && std::sqrt(norm(matches[*best])) >
-                  0.7 * mean_magnitude(&matches[*best - kBeforeEnd], kBeforeEnd))
-    return std::nullopt;
+  if (mean_magnitude(&matches[*best], 1) > 0.7 * level) return std::nullopt;
   return best;
 }
 

@@ -123,3 +123,10 @@ def test_noise_tones_silence_and_nan_hold_next_to_no_bursts():
         sync([x])
     assert sync.bursts <= 1
     assert wrong(sync([BURSTS[0]])[0], [0]) == 0
+
+
+def test_data_that_resembles_the_preamble_does_not_move_its_end():
+    burst = BURSTS[0].copy()
+    burst[512:576] += 0.6 * burst[:64]  # Its correlation is then about 0.5, as by rare chance.
+    [found] = Synchronizer(1)([np.pad(burst, 300)])
+    assert abs(found.start - 300).max() <= 2
