@@ -248,3 +248,13 @@ def test_a_stall_of_whole_frames_is_flagged_and_keeps_the_times_true(stall, stre
     [frames] = receive(format_2(range(40), range(20), stream), late)
     assert lost(frames) == list(range(20, 20 + stall))
     assert (heading(frames[-1]), frames[-1].time) == (39, pytest.approx((39 + stall) / 60))
+
+
+@pytest.mark.parametrize("dropped", range(50, 4 * BURST, 97))
+def test_a_simulation_that_drops_samples_keeps_one_body(dropped):
+    after = range(21 + dropped // BURST, 50)
+    heard = format_2(range(50), range(20), period=BURST)
+    heard += format_2(range(50), after, first_sample=-dropped, period=BURST)
+    announced = [Arrival(0, each.number, each.sample - 12) for each in heard]
+    [frames] = receive(announced, heard)
+    assert list(map(heading, frames))[after[0] :] == list(after) and len(frames) == 50

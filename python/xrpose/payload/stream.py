@@ -127,6 +127,8 @@ class ClockedStream(Stream):
         self._repeats = 0  # Late packets since one was on time. Each may have taken up a frame.
 
     def expects(self, arrival: Arrival) -> bool:
+        if arrival.stream and self._announced and self._ahead(arrival) == 0:
+            return True
         if arrival.stream and not self._announced and (behind := -self._ahead(arrival)) >= 0:
             # A repeat, unless another transmitter has drawn the same stream number.
             if behind:
@@ -147,7 +149,7 @@ class ClockedStream(Stream):
         elapsed = self._clock(arrival) - self._clock(before)
         if self.claims and abs(elapsed - ahead) <= tolerance(elapsed, self._period):
             return True
-        if arrival.stream:  # It names its transmitter, so its pose need not.
+        if self._stream:  # It names its transmitter, so its pose need not.
             return 0 < ahead <= LONGEST_GAP
         most = _LONGEST_DROP if elapsed <= _REORDERING + 1 else _STALL_LOSS
         return 0 < ahead <= most and within_reach(before.imu, arrival.imu, ahead)
@@ -179,7 +181,7 @@ class ClockedStream(Stream):
     def _on_schedule(self, arrival: Arrival) -> bool:
         delay, allowed = self._timing(arrival)
         # With a stream number to know it by, a transmitter may move within its frame.
-        if abs(delay) <= (max(1 - 2 * allowed, allowed) if arrival.stream else allowed):
+        if abs(delay) <= (max(1 - 2 * allowed, allowed) if self._stream else allowed):
             return True
         if abs(frames := round(delay)) > _REORDERING or abs(delay - frames) > allowed:
             return False
