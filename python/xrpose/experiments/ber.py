@@ -136,14 +136,14 @@ def wrong_bits(
     h = response_of(bank, receivers[0].grid.numerology, unit_power)
     noise, bit_seed = complex_noise(rng, h.shape), rng.integers(1 << 62)
     wrong = [np.empty((len(h), len(points), each.grid.num_bits), bool) for each in receivers]
-    for label, grid in {str(each.grid): each.grid for each in receivers}.items():
+    for grid in dict.fromkeys(each.grid for each in receivers):
         bits = np.random.default_rng(bit_seed).integers(2, size=(len(h), grid.num_bits), dtype="u1")
         clean = h * grid.map(bits)[:, None]
         for point, noise_var in enumerate(grid.noise_var(_as_ebno(points, axis, grid))):
             y = noise * np.float32(np.sqrt(noise_var))
             y += clean
             for receiver, found in zip(receivers, wrong, strict=True):
-                if str(receiver.grid) == label:
+                if receiver.grid == grid:
                     found[:, point] = (receiver(y, noise_var, h) > 0) != bits
     return wrong
 

@@ -59,7 +59,7 @@ def train_fast(task: Task, run: Run) -> nn.Module:
 def _slot_kinds(grid: ResourceGrid) -> list[type[Slots]]:
     """The slots of each link that uses `grid`: the paper's uncoded one, the coded one, or both."""
     kinds: list[type[Slots]] = [VariedSlots] if grid.numerology == DEFAULT_NUMEROLOGY else []
-    is_coded = any(str(mode.grid) == str(grid) for mode in MODES.values())
+    is_coded = any(mode.grid == grid for mode in MODES.values())
     return [*kinds, CodedSlots] if is_coded or not kinds else kinds
 
 
