@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 
 #include "burst.h"
@@ -36,6 +37,8 @@ class RepetitionDetector {
   // Takes the next period, which begins two periods after `x`. Gives the repetition that ended
   // kDelay periods before the new period's end, if the metric peaked there.
   std::optional<Repetition> next(const Antennas& x);
+  // Of the last period that it took, on all antennas and without DC.
+  double energy() const { return energy_; }
 
  private:
   // Histories are rings that are stored twice over, so that any run in them is contiguous.
@@ -60,6 +63,11 @@ class RepetitionDetector {
   std::vector<double> margins_;  // The better of the two lengths' metrics over its threshold.
 };
 
+struct Carrier {
+  double offset;  // Turns a sample, once a mirrored spectrum has been put right.
+  bool mirrored;  // As when I and Q are swapped.
+};
+
 // A channel's impulse response, as far as it stands out of the noise.
 struct Taps {
   int shift;                   // Of the first path against the periods that were looked at.
@@ -82,9 +90,22 @@ class Matcher {
 
   // How many periods before a repetition's end `x` must be. The result counts from there.
   int lead() const { return long_periods_ + kEarlier + 1; }
-  std::optional<Preamble> refine(const Antennas& x, const Repetition& repetition) const;
+  // A repetition tells its offset only up to whole turns a period, and not its spectral sense.
+  // These are the carriers that fit its shape. Those that are tracked need less evidence.
+  std::vector<Carrier> carriers(const Antennas& x, const Repetition& repetition) const;
+  void track(int user, Carrier carrier);
+  // Of a repetition of so many periods. `x` must not be mirrored.
+  std::optional<Preamble> refine(const Antennas& x, int repeated, double offset) const;
+  // How many periods of `x` the two read.
+  int span() const { return lead() + kDelay; }
 
  private:
+  bool expects(Carrier carrier) const;
+  // Where the periods begin that lie inside a preamble even if its repetition peaked one off.
+  int core(int periods) const { return (lead() + 1 - periods) * length_; }
+  // Adds each antenna's tuned periods to its row of `totals`. Returns the antennas' DC.
+  std::vector<Sample> fold(const Antennas& x, int start, int count, double offset,
+                           Sample* totals) const;
   std::optional<Taps> find_taps(const Antennas& x, int start, int periods, double offset) const;
   // Each period's normalised correlation with the preamble as `taps` would bring it.
   std::vector<Sample> match(const Antennas& x, int start, int periods, double offset,
@@ -93,6 +114,7 @@ class Matcher {
   int length_, short_periods_, long_periods_, prefix_;
   std::vector<Sample> spectrum_, filter_;  // Of a period, and of the filter that finds taps.
   Fft fft_;
+  std::map<int, Carrier> tracked_;
 };
 
 }  // namespace xrpose

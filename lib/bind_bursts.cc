@@ -8,18 +8,21 @@ namespace {
 Synchronizer make_synchronizer(const std::vector<BurstFormat>& formats, int signal_symbol,
                                const Array<Sample>& pilots,
                                const std::vector<std::vector<int>>& chips,
-                               const std::map<int, int>& format_of, int antennas) {
+                               const std::map<int, int>& format_of, const Array<Sample>& basis,
+                               int antennas) {
   if (antennas < 1) throw py::value_error("there must be an antenna");
   const int size = formats.at(0).subcarriers;
   SignalField field{signal_symbol, copy_of(pilots, size), chips, {}};
   std::vector<int> indices(size);
   for (const auto& [code, index] : format_of) field.codes.push_back(code), indices.at(code) = index;
-  return {formats, field, indices, antennas};
+  Rows rows(count_rows(basis, size), size);
+  std::copy_n(basis.data(), basis.size(), rows[0]);
+  return {formats, field, indices, rows, antennas};
 }
 
-// For each format that occurs: its index, and its bursts' slots, noise, offsets, starts, users and
-// codes.
-py::list push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
+// For each format that occurs: its index, and its bursts' slots, noise, offsets, starts, users,
+// codes, and whether each is mirrored and disturbed. Then each excerpt's start and samples.
+py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams, bool last) {
   if (int(streams.size()) != sync.antennas()) throw py::value_error("one stream for each antenna");
   const auto count = streams[0].size();
   Antennas pointers;
@@ -39,8 +42,9 @@ py::list push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
     }
     return own->mutable_data(found[index]++);
   };
-  const auto bursts = (py::gil_scoped_release(), sync.push(pointers, count, next_slot));
-  py::list groups;
+  const auto result = (py::gil_scoped_release(), sync.push(pointers, count, last, next_slot));
+  const auto& bursts = result.bursts;
+  py::list groups, excerpts;
   for (int index = 0; index < int(slots.size()); index++) {
     if (!found[index]) continue;
     const auto column = [&](auto value_of) {
@@ -53,12 +57,19 @@ py::list push(Synchronizer& sync, const std::vector<Array<Sample>>& streams) {
     };
     groups.append(py::make_tuple(index, (*slots[index])[py::slice(0, found[index], 1)],
                                  column([](auto& burst) { return burst.noise; }),
-                                 column([](auto& burst) { return burst.offset; }),
+                                 column([](auto& burst) { return burst.carrier.offset; }),
                                  column([](auto& burst) { return burst.start; }),
                                  column([](auto& burst) { return burst.signal.user; }),
-                                 column([](auto& burst) { return burst.signal.code; })));
+                                 column([](auto& burst) { return burst.signal.code; }),
+                                 column([](auto& burst) { return burst.carrier.mirrored; }),
+                                 column([](auto& burst) { return burst.disturbed; })));
   }
-  return groups;
+  for (const auto& [start, length, rows] : result.excerpts) {
+    Array<Sample> samples({sync.antennas(), length});
+    for (int a = 0; a < sync.antennas(); a++) std::copy_n(rows[a], length, samples.mutable_data(a));
+    excerpts.append(py::make_tuple(start, samples));
+  }
+  return py::make_tuple(groups, excerpts);
 }
 
 Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slots) {
@@ -90,7 +101,8 @@ void bind_bursts(py::module_& module) {
            "amplitude"_a, "period"_a, "tapered_period"_a);
   py::class_<Synchronizer>(module, "Synchronizer", py::module_local())
       .def(py::init(&make_synchronizer), "formats"_a, "signal_symbol"_a, "pilots"_a, "chips"_a,
-           "format_of"_a, "antennas"_a)
+           "format_of"_a, "basis"_a, "antennas"_a)
+      .def("__copy__", [](const Synchronizer& sync) { return sync; })
       .def("push", push)
       .def_readonly("repetitions", &Synchronizer::repetitions);
   module.def("modulate", modulate_slots);

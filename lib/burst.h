@@ -5,6 +5,9 @@
 
 namespace xrpose {
 
+// The FFT's window ends this early, so that a first path's leading edge stays out of it.
+constexpr int kEarly = 2;
+
 struct BurstFormat {
   int subcarriers, used_subcarriers, symbols, prefix, periods, length;
   float amplitude;
@@ -14,6 +17,9 @@ struct BurstFormat {
 
   int period_length() const { return period.size(); }
   int preamble_length() const { return periods * period_length(); }
+  int occupied_length() const { return preamble_length() + symbols * (prefix + subcarriers); }
+  // The samples from a preamble's end that it takes to demodulate so many symbols.
+  int samples_for(int count) const { return count * (prefix + subcarriers) - kEarly; }
   // The first sample after a symbol's prefix.
   int symbol_start(int symbol) const {
     return preamble_length() + symbol * (prefix + subcarriers) + prefix;

@@ -20,11 +20,6 @@ inline float mean_magnitude(const Sample* values, int count) {
   return total / count;
 }
 
-inline float median(std::vector<float> values) {
-  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
-  return values[values.size() / 2];
-}
-
 // Data is the same on all antennas, so it scatters as much as one antenna's noise does.
 inline bool stands_out_in_its_beam(const std::vector<Sample>& taps, int length, int peak) {
   std::vector<Sample> beam(length);
@@ -82,17 +77,25 @@ Matcher::Matcher(const BurstFormat& longest, int short_periods)
   for (Sample& value : filter_) value = conj(value) / float(length_);
 }
 
+VECTORISED std::vector<Sample> Matcher::fold(const Antennas& x, int start, int count, double offset,
+                                             Sample* totals) const {
+  const auto turn = tuning(offset, count);
+  std::vector<Sample> dc(x.size());
+  Sample* tuned = scratch<Taps>(count);
+  for (size_t a = 0; a < x.size(); a++) {
+    dc[a] = sum(x[a] + start, count) / float(count);
+    tune(x[a] + start, dc[a], turn.data(), count, tuned);
+    for (int at = 0; at < count; at += length_) add(&tuned[at], length_, totals + a * length_);
+  }
+  return dc;
+}
+
 VECTORISED std::optional<Taps> Matcher::find_taps(const Antennas& x, int start, int periods,
                                                   double offset) const {
-  const int length = length_, antennas = x.size(), count = periods * length;
-  const auto turn = tuning(offset, count);
-  Taps taps{0, std::vector<Sample>(antennas * length), std::vector<Sample>(antennas)};
-  Sample *tuned = scratch<Taps>(count), *values = taps.values.data();
-  for (int a = 0; a < antennas; a++) {
-    taps.dc[a] = sum(x[a] + start, count) / float(count);
-    tune(x[a] + start, taps.dc[a], turn.data(), count, tuned);
-    for (int at = 0; at < count; at += length) add(&tuned[at], length, &values[a * length]);
-  }
+  const int length = length_, antennas = x.size();
+  Taps taps{0, std::vector<Sample>(antennas * length), {}};
+  Sample* values = taps.values.data();
+  taps.dc = fold(x, start, periods * length, offset, values);
   fft_.filter(values, antennas, filter_.data());
   std::vector<float> power(length);
   for (int a = 0; a < antennas; a++) {
@@ -116,9 +119,10 @@ VECTORISED std::optional<Taps> Matcher::find_taps(const Antennas& x, int start, 
     const float share = 1 - noise * (1 + 2 * scatter) / power[(first + length + delay) % length];
     weights[(length + delay) % length] = std::max(0.f, share) / std::sqrt(power[peak]);
   }
+  Sample* rotated = scratch<Taps>(length);
   for (Sample* row = values; row < values + antennas * length; row += length) {
-    std::rotate_copy(row, row + first % length, row + length, tuned);
-    for (int i = 0; i < length; i++) row[i] = tuned[i] * weights[i];
+    std::rotate_copy(row, row + first % length, row + length, rotated);
+    for (int i = 0; i < length; i++) row[i] = rotated[i] * weights[i];
   }
   return taps;
 }
@@ -145,14 +149,11 @@ VECTORISED std::vector<Sample> Matcher::match(const Antennas& x, int start, int 
   return matches;
 }
 
-std::optional<Preamble> Matcher::refine(const Antennas& x, const Repetition& repetition) const {
-  // These periods lie inside the preamble even if the repetition peaked a period off.
-  const int core = (lead() + 1 - repetition.periods) * length_;
-  const double offset = arg(repetition.turn) / kTurn / length_;
-  auto taps = find_taps(x, core, repetition.periods - 2, offset);
+std::optional<Preamble> Matcher::refine(const Antennas& x, int repeated, double offset) const {
+  auto taps = find_taps(x, core(repeated), repeated - 2, offset);
   if (!taps) return std::nullopt;
-  const int first = length_ + taps->shift, span = long_periods_ + kEarlier + kLater + kAfterEnd;
-  auto matches = match(x, first, span, offset, *taps);
+  const int first = length_ + taps->shift, count = long_periods_ + kEarlier + kLater + kAfterEnd;
+  auto matches = match(x, first, count, offset, *taps);
   const auto end = find_end(matches, long_periods_);
   if (!end) return std::nullopt;
 

@@ -51,10 +51,10 @@ inline void RepetitionDetector::correlate(const Antennas& x) {
   const auto correlation = [&](int lag) {
     return joined(re[lag], im[lag]) - products_of_sums[lag] / float(length_);
   };
-  const double energy = added(squares).real() + added(squares).imag() - squared_sums / length_;
+  const double own = added(squares).real() + added(squares).imag() - squared_sums / length_;
   newest_ = (newest_ + 1) % kRing;
-  store(periods_, Period{correlation(0), correlation(1), energy_ * energy / (length_ * x.size())});
-  energy_ = energy;
+  store(periods_, Period{correlation(0), correlation(1), energy_ * own / (length_ * x.size())});
+  energy_ = own;
 }
 
 inline Repetition RepetitionDetector::measure(int periods, int last) const {

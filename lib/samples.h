@@ -1,6 +1,7 @@
 // Loops over complex samples.
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <vector>
@@ -20,6 +21,33 @@ namespace xrpose {
 using Sample = std::complex<float>;
 // For each antenna, a pointer to the same moment.
 using Antennas = std::vector<const Sample*>;
+
+// Equally many samples for each antenna.
+class Rows {
+ public:
+  Rows(int rows, int length) : rows_(rows), length_(length), values_(size_t(rows) * length) {}
+
+  Sample* operator[](size_t row) { return values_.data() + row * length_; }
+  const Sample* operator[](size_t row) const { return values_.data() + row * length_; }
+  int rows() const { return rows_; }
+  int length() const { return length_; }
+  Antennas antennas(int first = 0) const {
+    Antennas x(rows_);
+    for (int row = 0; row < rows_; row++) x[row] = (*this)[row] + first;
+    return x;
+  }
+
+ private:
+  int rows_, length_;
+  std::vector<Sample> values_;
+};
+
+inline int rounded_up(int count, int step) { return (count + step - 1) / step * step; }
+
+inline float median(std::vector<float> values) {
+  std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
+  return values[values.size() / 2];
+}
 
 constexpr double kTurn = 6.283185307179586;
 
@@ -98,10 +126,20 @@ inline void add(const Sample* x, int count, Sample* __restrict total) {
   for (int i = 0; i < count; i++) total[i] += x[i];
 }
 
+inline void scale(Sample* x, int count, float factor) {
+  for (int i = 0; i < count; i++) x[i] *= factor;
+}
+
 // out = (x - dc) tuning scale
 inline void tune(const Sample* x, Sample dc, const Sample* tuning, int count,
                  Sample* __restrict out, float scale = 1) {
   for (int i = 0; i < count; i++) out[i] = (x[i] - dc) * tuning[i] * scale;
+}
+
+// What does not repeat after `lag` samples and a `turn` back. White noise keeps its power.
+inline void unrepeated(const Sample* x, Sample dc, int lag, Sample turn, int count,
+                       Sample* __restrict out) {
+  for (int i = 0; i < count; i++) out[i] = ((x[i + lag] - dc) * turn - (x[i] - dc)) * 0.70710678f;
 }
 
 // What undoes a carrier offset of so many turns a sample.

@@ -22,7 +22,8 @@ VECTORISED std::optional<Signal> SignalField::read(const Sample* combined, float
   const int size = pilots.size();
   std::vector<Sample> covers(size), scores(size);
   for (int k = 0; k < size; k++) covers[k] = combined[k] * conj(pilots[k]);
-  float best = 2 * threshold * energy(covers.data(), size);
+  const float mean = 2 * energy(covers.data(), size);
+  float best = threshold * mean;
   std::optional<Signal> found;
   for (size_t order = 0; order < chips.size(); order++) {
     for (int k = 0; k < size; k++) scores[chips[order][k]] = covers[k];
@@ -35,11 +36,25 @@ VECTORISED std::optional<Signal> SignalField::read(const Sample* combined, float
       for (const int real : {strongest, strongest ^ code}) {
         const int user = order * size + real;
         const float score = norm(scores[real] - Sample(0, 1) * scores[real ^ code]);
-        if (score > best && (code || !user)) best = score, found = Signal{user, code};
+        if (score > best && (code || !user)) best = score, found = Signal{user, code, score / mean};
       }
     }
   }
   return found;
+}
+
+std::vector<Sample> SignalField::pilots_of(Signal signal) const {
+  const int size = pilots.size(), real = signal.user % size;
+  const auto walsh = [](int function, int chip) {
+    return 1 - 2 * __builtin_parity(function & chip);
+  };
+  std::vector<Sample> values(size);
+  for (int k = 0; k < size; k++) {
+    const int chip = chips[signal.user / size][k];
+    const Sample cover(walsh(real, chip), walsh(real ^ signal.code, chip));
+    values[k ^ (size / 2)] = pilots[k] * cover * Sample(0.5, -0.5);
+  }
+  return values;
 }
 
 }  // namespace xrpose

@@ -1,4 +1,5 @@
-// Reads a burst's format and user from its first pilot symbol. See python/xrpose/phy/signal.py.
+// Reads a burst's format and user from its first pilot symbol. See
+// python/xrpose/phy/signal_field.py.
 #pragma once
 
 #include <optional>
@@ -9,6 +10,7 @@ namespace xrpose {
 
 struct Signal {
   int user, code;
+  float metric;  // Has a mean of 1 in noise.
 };
 
 // The pilots are multiplied by W[user] + j W[user xor code], with W the Walsh functions. Users
@@ -20,8 +22,10 @@ struct SignalField {
   std::vector<int> codes;               // Those in use. Only user 0 has code 0.
 
   // The likeliest signal in the symbol's subcarriers, whose phase may be off by any constant.
-  // Nothing if its metric, which has a mean of 1 in noise, is below `threshold`.
+  // Nothing if its metric is below `threshold`.
   std::optional<Signal> read(const Sample* combined, float threshold) const;
+  // With DC in the middle.
+  std::vector<Sample> pilots_of(Signal signal) const;
 };
 
 }  // namespace xrpose

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace xrpose {
 namespace {
 
-// The FFT's window ends this early, so that a first path's leading edge stays out of it.
-constexpr int kEarly = 2;
 // Repetitions whose metric neither noise nor a tone reaches, and those that noise does not.
 constexpr double kBeyondDoubt = 70, kClear = 24;
 
@@ -35,156 +34,163 @@ inline Antennas chosen(const Antennas& x, const std::vector<int>& antennas) {
   return few;
 }
 
-// The samples from a preamble's end that it takes to demodulate so many symbols.
-inline int samples_for(const BurstFormat& format, int symbols) {
-  return symbols * (format.prefix + format.subcarriers) - kEarly;
-}
-
 inline int fewest_periods(const std::vector<BurstFormat>& formats) {
   int periods = formats[0].periods;
   for (const auto& format : formats) periods = std::min(periods, format.periods);
   return periods;
 }
 
-// The radio's DC offset, as the empty middle subcarrier shows it. The plain mean would take in
-// signal, which a carrier offset moves onto DC. `untuned` is the conjugate of the tuning.
-inline Sample dc_offset(const BurstFormat& format, const Sample* x, const Sample* untuned) {
-  Sample total;
-  const Sample first = sum(untuned, format.subcarriers);
-  for (int symbol = 0; symbol < format.symbols; symbol++) {
-    const int at = format.symbol_start(symbol) - kEarly;
-    total += first * untuned[at] * dot(untuned + at, x + at, format.subcarriers);
-  }
-  return total / (format.symbols * norm(first) + 1e-3f);
-}
-
-// What the cyclic prefixes say is left of the carrier offset, if they leave no doubt. A channel
-// that passes through a null during the preamble misleads it by a kilohertz or two.
-inline double missed_offset(const BurstFormat& format, const Antennas& x,
-                            const std::vector<Sample>& dc, const Sample* turn) {
-  constexpr double kHarmless = 0.1;  // Radians a symbol.
-  const int compared = format.prefix / 6 * 4, count = compared * format.symbols;
-  std::vector<Sample> prefixes(count), copies(count);
-  std::complex<double> total;
-  double power = 0;
-  for (size_t a = 0; a < x.size(); a++) {
-    for (int symbol = 0; symbol < format.symbols; symbol++) {
-      const Sample* prefix = x[a] + format.symbol_start(symbol) - kEarly - compared;
-      for (int i = 0; i < compared; i++) {
-        prefixes[symbol * compared + i] = prefix[i] - dc[a];
-        copies[symbol * compared + i] = prefix[i + format.subcarriers] - dc[a];
-      }
-    }
-    total += dot(prefixes.data(), copies.data(), count) * turn[format.subcarriers];
-    power += energy(copies.data(), count);
-  }
-  const double variance = std::abs(power * power / norm(total) - 1) / (2 * count);
-  const double angle = arg(total);
-  const bool clear = std::abs(angle) > kHarmless + 4 * std::sqrt(variance);
-  return clear ? angle / kTurn / format.subcarriers : 0;
-}
-
-struct Powers {
-  double signal, noise;
-};
-
-// What differs between the preamble's periods is noise.
-inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, const Sample* turn) {
-  // These periods are free of the echoes of whatever came before.
-  const int length = format.period_length(), settled = format.periods - 1, start = length * 3 / 4;
-  Sample *periods = scratch<Powers>((settled + 1) * length), *total = periods + settled * length;
-  std::fill_n(total, length, 0);
-  tune(x + start, dc, turn + start, settled * length, periods);
-  for (int period = 0; period < settled; period++) add(&periods[period * length], length, total);
-  const double all = energy(periods, settled * length) / (settled * length);
-  const double shared = energy(total, length) / (settled * settled * length);
-  const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
-  return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise};
-}
-
 }  // namespace
 
 Synchronizer::Synchronizer(std::vector<BurstFormat> formats, SignalField signal_field,
-                           std::vector<int> format_of, int antennas)
+                           std::vector<int> format_of, Rows basis, int antennas)
     : formats_(std::move(formats)),
       signal_field_(std::move(signal_field)),
       format_of_(std::move(format_of)),
-      detector_(formats_[0].period_length(), fewest_periods(formats_), formats_[0].periods,
-                antennas),
+      basis_(std::move(basis)),
       matcher_(formats_[0], fewest_periods(formats_)),
-      reach_(formats_[0].symbol_start(formats_[0].symbols) +
-             2 * (kEarlier + kDelay) * formats_[0].period_length()),
-      kept_(antennas, std::vector<Sample>(2 * reach_)),
-      kept_start_(-2 * reach_),
-      last_preamble_end_(kept_start_) {}
+      reach_(formats_[0].symbol_start(formats_[0].symbols) + 2 * (kEarlier + kDelay) * length()),
+      history_(Background::kEpochPeriods * length() + 4 * reach_),
+      raw_(antennas, reach_, history_),
+      background_(formats_[0], antennas, reach_),
+      raw_search_(new_search(false)) {}
 
-inline void Synchronizer::seek(int64_t sample, Antennas& x) const {
-  for (size_t a = 0; a < x.size(); a++) {
-    x[a] = sample < fresh_start_ ? &kept_[a][sample - kept_start_]
-                                 : fresh_[a] + (sample - fresh_start_);
-  }
+Synchronizer::Search Synchronizer::new_search(bool whitened) const {
+  return {whitened,
+          {length(), fewest_periods(formats_), formats_[0].periods, antennas()},
+          Levels(history_ / length())};
 }
 
-std::vector<Synchronizer::Burst> Synchronizer::push(const Antennas& streams, int64_t count,
-                                                    const std::function<Sample*(int)>& next_slot) {
-  fresh_ = streams, fresh_start_ = end_, end_ += count;
-  for (size_t a = 0; a < kept_.size(); a++) {
-    kept_[a].insert(kept_[a].end(), streams[a], streams[a] + std::min<int64_t>(count, reach_));
+VECTORISED Antennas Synchronizer::read(bool whitened, bool mirrored, int64_t first, int count) {
+  Antennas x(antennas());
+  whitened ? background_.whitened->seek(raw_, first, count, x) : raw_.seek(first, x);
+  if (!mirrored) return x;
+  Sample* copy = scratch<Carrier>(x.size() * count);
+  for (const Sample*& samples : x) {
+    for (int i = 0; i < count; i++) copy[i] = conj(samples[i]);
+    samples = copy, copy += count;
   }
-  std::vector<Burst> bursts;
-  // As soon as the search has passed a burst, while its samples are still in the cache.
-  const auto demodulate_until = [&](int64_t end) {
-    for (; !waiting_.empty(); waiting_.pop_front()) {
-      Candidate& next = waiting_.front();
-      const int64_t available = end - next.preamble.end;
-      const int until_signal = samples_for(formats_[0], signal_field_.symbol + 1);
-      if (available < until_signal) return;
-      if (!next.signal && !(next.signal = read_signal(next))) continue;
-      const int index = format_of_[next.signal->code];
-      const int needed = samples_for(formats_[index], formats_[index].symbols);
-      busy_from_ = next.preamble.end + until_signal, busy_until_ = next.preamble.end + needed;
-      if (available < needed) return;
-      repetitions += next.metric <= kBeyondDoubt;
-      bursts.push_back(demodulate(next, next_slot(index)));
+  return x;
+}
+
+Synchronizer::Found Synchronizer::push(const Antennas& streams, int64_t count, bool last,
+                                       const NextSlot& next_slot) {
+  raw_.push(streams, count);
+  Found found;
+  // By then it is known whether the bursts that follow an epoch hide others that reach into it.
+  const int wait = Background::kEpochPeriods + 2 * formats_[0].occupied_length() / length();
+  for (Antennas x(antennas()); (next_period_ + 2) * length() <= raw_.end(); next_period_++) {
+    if (next_period_ >= epoch_ + wait) examine(epoch_ + Background::kEpochPeriods);
+    // As soon as the search has passed a burst, while its samples are still in the cache.
+    if (!waiting_.empty()) demodulate_until(next_period_ * length(), next_slot, found);
+    if (!excerpts_.empty() || !unexplained_.empty())
+      cut_excerpts(next_period_ * length(), false, found);
+    search(raw_search_, next_period_, x);
+    if (whitened_search_) search(*whitened_search_, next_period_, x);
+  }
+  demodulate_until(raw_.end(), next_slot, found);
+  if (last) {
+    while (epoch_ < next_period_) {
+      examine(std::min(epoch_ + Background::kEpochPeriods, next_period_));
+      demodulate_until(raw_.end(), next_slot, found);
     }
-  };
-  const int length = formats_[0].period_length();
-  for (Antennas x(antennas()); (next_period_ + 2) * length <= end_; next_period_++) {
-    demodulate_until(next_period_ * length);
-    search(next_period_, x);
+    cut_excerpts(raw_.end(), true, found);
   }
-  demodulate_until(end_);
-  keep_tail();
-  return bursts;
+  raw_.keep_tail();
+  return found;
 }
 
-inline void Synchronizer::search(int64_t period, Antennas& x) {
-  const int length = formats_[0].period_length();
-  seek((period - 1) * length, x);
-  const auto repetition = detector_.next(x);
-  if (!repetition) return;
-  repetitions += repetition->metric > kBeyondDoubt;
+inline void Synchronizer::search(Search& search, int64_t period, Antennas& x) {
+  const int64_t first = (period - 1) * length();
+  search.whitened ? background_.whitened->seek(raw_, first, 3 * length(), x) : raw_.seek(first, x);
+  const auto repetition = search.detector.next(x);
+  search.levels[period + 1] = search.detector.energy();
+  if (repetition) consider(*repetition, search.whitened, period);
+}
+
+void Synchronizer::consider(const Repetition& repetition, bool whitened, int64_t period) {
+  const int length = this->length(), count = matcher_.span() * length;
   const int64_t end = (period + 2 - kDelay) * length, first = end - matcher_.lead() * length;
   // Within a burst, data and pilots pass for a weak preamble too often.
-  const bool within = period * length >= busy_from_ && end < busy_until_ + 2 * length;
-  if (within && repetition->metric < kBeyondDoubt) return;
-  seek(first, x);
-  auto antennas = antennas_for(*repetition, x, end - first - 3 * length, 2 * length);
-  auto preamble = matcher_.refine(chosen(x, antennas), *repetition);
-  // A weak preamble's repetition may peak twice.
-  if (!preamble || std::abs(first + preamble->end - last_preamble_end_) < length / 2) return;
-  last_preamble_end_ = preamble->end += first;
-  waiting_.push_back({std::move(*preamble), repetition->metric, std::move(antennas), std::nullopt});
+  const bool within = std::any_of(heard_.begin(), heard_.end(), [&](const Heard& burst) {
+    return period * length >= burst.signal_end && end < burst.end + 2 * length;
+  });
+  if (within && repetition.metric < kBeyondDoubt) return;
+  if (period == next_period_ && whitened == best_search().whitened && repetition.metric > kClear)
+    unexplained_.push_back({end, repetition.metric > kBeyondDoubt});
+  Antennas x = read(whitened, false, first, count);
+  const auto antennas = antennas_for(repetition, x, end - first - 3 * length, 2 * length);
+  for (const Carrier carrier : matcher_.carriers(chosen(x, antennas), repetition)) {
+    x = chosen(read(whitened, carrier.mirrored, first, count), antennas);
+    auto preamble = matcher_.refine(x, repetition.periods, carrier.offset);
+    if (!preamble) continue;
+    preamble->end += first;
+    const auto is_same = [&](const Heard& burst) {
+      return std::abs(burst.preamble_end - preamble->end) <= same_within();
+    };
+    if (std::any_of(heard_.begin(), heard_.end(), is_same)) continue;
+    const auto later = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& other) {
+      return other.preamble.end > preamble->end;
+    });
+    waiting_.insert(later, {std::move(*preamble), carrier.mirrored, whitened, repetition.metric,
+                            antennas, std::nullopt});
+  }
 }
 
-VECTORISED std::optional<Signal> Synchronizer::read_signal(const Candidate& candidate) const {
+void Synchronizer::examine(int64_t last_period) {
+  const int64_t first = std::exchange(epoch_, last_period);
+  while (!heard_.empty() && heard_.front().end < next_period_ * length() - history_)
+    heard_.pop_front();
+  const bool broken = !std::isfinite(raw_search_.levels.mean(first, last_period - first));
+  const bool fresh =
+      background_.examine(raw_, first, last_period, best_search().levels, heard_, broken);
+  if (!fresh && (background_.whitened || !whitened_search_)) return;
+  // A preamble's taps hold only for the filter that it was found through.
+  const auto is_stale = [](const Candidate& each) { return each.whitened && !each.signal; };
+  waiting_.erase(std::remove_if(waiting_.begin(), waiting_.end(), is_stale), waiting_.end());
+  whitened_search_.reset();
+  if (!fresh) return;
+  whitened_search_.emplace(new_search(true));
+  Antennas x(antennas());
+  for (int64_t period = std::max<int64_t>(first - matcher_.span(), -1); period < next_period_;
+       period++)
+    search(*whitened_search_, period, x);
+}
+
+bool Synchronizer::choose_first(int64_t end) {
+  const auto rivals_end = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& x) {
+    return x.signal || x.preamble.end > waiting_.front().preamble.end + same_within();
+  });
+  const int until_signal = formats_[0].samples_for(signal_field_.symbol + 1);
+  if (std::prev(rivals_end)->preamble.end + until_signal > end) return false;
+  for (auto each = waiting_.begin(); each != rivals_end; each++) each->signal = read_signal(*each);
+  // A signal field shows which carrier is right, but not which stream has it more exactly.
+  const auto merit = [](const Candidate& each) {
+    return each.signal ? (1 + each.signal->metric) * (each.whitened ? 1.5 : 1) : 0;
+  };
+  Candidate best = std::move(*std::max_element(
+      waiting_.begin(), rivals_end, [&](auto& a, auto& b) { return merit(a) < merit(b); }));
+  waiting_.erase(waiting_.begin(), rivals_end);
+  if (!best.signal) return true;
+  const BurstFormat& format = formats_[format_of_[best.signal->code]];
+  const int64_t at = best.preamble.end;
+  heard_.push_back({at - format.preamble_length(),
+                    at,
+                    at + until_signal,
+                    at + format.samples_for(format.symbols),
+                    {best.preamble.offset, best.mirrored}});
+  waiting_.push_front(std::move(best));
+  return true;
+}
+
+VECTORISED std::optional<Signal> Synchronizer::read_signal(const Candidate& candidate) {
   const BurstFormat& format = formats_[0];
   const Preamble& preamble = candidate.preamble;
   const int size = format.subcarriers, length = format.period_length();
   const int count = candidate.antennas.size();
-  Antennas x(antennas());
-  seek(preamble.end + samples_for(format, signal_field_.symbol + 1) - size, x);
-  x = chosen(x, candidate.antennas);
+  const int64_t start = preamble.end + format.samples_for(signal_field_.symbol + 1) - size;
+  const Antennas x =
+      chosen(read(candidate.whitened, candidate.mirrored, start, size), candidate.antennas);
   const auto turn = tuning(preamble.offset, size);
   Sample *symbols = scratch<Signal>(2 * count * size), *channels = symbols + count * size;
   std::fill_n(channels, count * size, 0);
@@ -205,69 +211,123 @@ VECTORISED std::optional<Signal> Synchronizer::read_signal(const Candidate& cand
   const float threshold = 12 + 12 * preamble.correlation * preamble.correlation;
   if (const auto signal = signal_field_.read(combined.data(), threshold)) return signal;
   // Format 1 has no signal field, and its slots need not have the usual pilots.
-  if (candidate.metric > kClear && preamble.periods == format.periods) return Signal{0, 0};
+  if (candidate.metric > kClear && preamble.periods == format.periods) return Signal{0, 0, 0};
   return std::nullopt;
 }
 
-void Synchronizer::keep_tail() {
-  const int64_t count = end_ - fresh_start_;
-  if (count <= reach_ && end_ - kept_start_ <= 3 * reach_) return;
-  for (size_t a = 0; a < kept_.size(); a++) {
-    if (count > reach_) {
-      kept_[a].assign(fresh_[a] + count - reach_, fresh_[a] + count);
-    } else {
-      kept_[a].erase(kept_[a].begin(), kept_[a].end() - reach_);
+void Synchronizer::demodulate_until(int64_t end, const NextSlot& next_slot, Found& found) {
+  while (!waiting_.empty()) {
+    const Candidate& next = waiting_.front();
+    if (!next.signal) {
+      if (!choose_first(end)) return;
+      continue;
     }
+    const BurstFormat& format = formats_[format_of_[next.signal->code]];
+    if (next.preamble.end + format.samples_for(format.symbols) > end) return;
+    if (const auto burst = receive(next, next_slot)) found.bursts.push_back(*burst), repetitions++;
+    waiting_.pop_front();
   }
-  kept_start_ = end_ - reach_;
 }
 
-VECTORISED Synchronizer::Burst Synchronizer::demodulate(const Candidate& candidate,
-                                                        Sample* slot) const {
-  const int index = format_of_[candidate.signal->code];
+std::optional<Synchronizer::Burst> Synchronizer::receive(const Candidate& candidate,
+                                                         const NextSlot& next_slot) {
+  const Signal signal = *candidate.signal;
+  const int index = format_of_[signal.code];
   const BurstFormat& format = formats_[index];
-  const int needed = format.preamble_length() + samples_for(format, format.symbols);
-  Burst burst{index, *candidate.signal, candidate.preamble.end - format.preamble_length(),
-              candidate.preamble.offset, 0};
-  Antennas x(antennas());
-  seek(burst.start, x);
-  const auto untuned = tuning(-burst.offset, needed);
-  std::vector<Sample> dc;
-  for (const Sample* samples : x) dc.push_back(dc_offset(format, samples, untuned.data()));
-  // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
-  auto turn = tuning(burst.offset + 0.5, needed);
-  if (const double missed = missed_offset(format, x, dc, turn.data())) {
-    burst.offset += missed;
-    turn = tuning(burst.offset + 0.5, needed);
+  const auto heard = std::find_if(heard_.begin(), heard_.end(), [&](const Heard& burst) {
+    return burst.preamble_end == candidate.preamble.end;
+  });
+  const Pilots pilots{signal_field_.symbol, signal_field_.pilots_of(signal), basis_};
+  const auto from = [&](const Search& search, Sample* slot) {
+    const auto x =
+        read(search.whitened, candidate.mirrored, heard->start, heard->end - heard->start);
+    return demodulate(format, x, candidate.preamble.offset, signal.metric ? &pilots : nullptr,
+                      noise_floor(search), slot);
+  };
+  const int64_t first = heard->start / length(), periods = (heard->end - heard->start) / length();
+  if (!whitened_search_ && std::isnan(raw_search_.levels.mean(first, periods))) {
+    heard_.erase(heard);  // It will be found again, once the stream has been mended.
+    return std::nullopt;
   }
-  std::vector<Powers> measured;
-  double least_noise = 0, snr = 0;
-  for (size_t a = 0; a < x.size(); a++) {
-    measured.push_back(powers(format, x[a], dc[a], turn.data()));
-    least_noise += (0.1 * measured.back().noise + 1e-6 * measured.back().signal) / x.size();
+  Sample* slot = next_slot(index);
+  Reception reception = from(raw_search_, slot);
+  heard->noise = reception.least_noise;
+  if (whitened_search_) {
+    const size_t elements = size_t(antennas()) * format.symbols * format.subcarriers;
+    Sample* spare = scratch<Search>(elements);
+    const Reception whitened = from(*whitened_search_, spare);
+    const bool raw_is_better = reception.pilot_snr > 1.2 * whitened.pilot_snr;
+    if (std::isfinite(whitened.noise) && !(raw_is_better && std::isfinite(reception.noise)))
+      reception = whitened, std::copy_n(spare, elements, slot);
   }
-  // Antennas are weighted to equal noise, within reason: one may be dead, or all free of noise.
-  for (auto& [signal, noise] : measured) {
-    noise = std::max(noise, least_noise);
-    snr += signal / noise / x.size();
-  }
-  snr = std::max(snr, 1e-3);
-  const int size = format.subcarriers;
-  for (size_t a = 0; a < x.size(); a++, slot += format.symbols * size) {
-    const float scale = 1 / std::sqrt(measured[a].noise * snr * size);
-    for (int symbol = 0; symbol < format.symbols; symbol++) {
-      Sample* window = slot + symbol * size;
-      const int start = format.symbol_start(symbol) - kEarly;
-      // The samples taken early, from the prefix, go to the end that they are a copy of.
-      Sample early[kEarly];
-      tune(x[a] + start, dc[a], &turn[start], kEarly, early, scale);
-      tune(x[a] + start + kEarly, dc[a], &turn[start + kEarly], size - kEarly, window, scale);
-      std::copy_n(early, kEarly, window + size - kEarly);
+  heard->carrier.offset = reception.offset, heard->disturbed = reception.disturbed;
+  // Format 1 does not state its user, so its carriers are told apart by their offsets.
+  const int unnamed =
+      -100 - 2 * int(std::lround(10 * length() * reception.offset)) - candidate.mirrored;
+  if (signal.metric) matcher_.track(signal.code ? signal.user : unnamed, heard->carrier);
+  if (reception.disturbed) ask_for_excerpt(heard->start, heard->end);
+  return Burst{index, signal, heard->start, heard->carrier, reception.noise, reception.disturbed};
+}
+
+// The quietest that the air has lately been, between bursts or under them.
+double Synchronizer::noise_floor(const Search& search) const {
+  constexpr int kPeriods = 4;
+  // The whitened stream's noise has unit power, if the air is never silent.
+  double floor = search.whitened ? antennas() : INFINITY;
+  const int64_t first = std::max<int64_t>(next_period_ - 2 * Background::kEpochPeriods, 0);
+  for (int64_t period = first; period + kPeriods <= next_period_; period += kPeriods)
+    floor = std::min<double>(floor, search.levels.mean(period, kPeriods) / length());
+  for (const Heard& burst : heard_) floor = search.whitened ? floor : std::min(floor, burst.noise);
+  return floor;
+}
+
+// With room for any burst that overlaps the samples from `start` to `end`.
+void Synchronizer::ask_for_excerpt(int64_t start, int64_t end) {
+  const int margin = formats_[0].occupied_length() + 2 * length();
+  const Span span{std::max<int64_t>(start - margin, 0), end + margin};
+  if (!excerpts_.empty()) {
+    Span& last = excerpts_.back();
+    const Span both{std::min(last.from, span.from), std::max(last.to, span.to)};
+    if (start < last.to && end > last.from && both.to - both.from <= history_ - reach_) {
+      last = both;
+      return;
     }
-    format.fft.forward(slot, format.symbols);
   }
-  burst.noise = 1 / snr;
-  return burst;
+  excerpts_.push_back(span);
+}
+
+void Synchronizer::cut_excerpts(int64_t end, bool last, Found& found) {
+  const int longest = formats_[0].occupied_length();
+  const auto any_heard = [&](auto test) { return std::any_of(heard_.begin(), heard_.end(), test); };
+  for (; !unexplained_.empty(); unexplained_.pop_front()) {
+    const auto [at, beyond_doubt] = unexplained_.front();
+    if (!last && at + longest > end) break;
+    const auto explains = [&, at = at, sure = beyond_doubt](const Heard& burst) {
+      return std::abs(burst.preamble_end - at) <= (kEarlier + 1) * length() ||
+             (!sure && at > burst.start && at < burst.end);
+    };
+    if (any_heard(explains)) continue;
+    repetitions += beyond_doubt;
+    ask_for_excerpt(at - formats_[0].preamble_length(), at + longest / 2);
+  }
+  for (; !excerpts_.empty() && (last || excerpts_.front().to <= end); excerpts_.pop_front()) {
+    Span& span = excerpts_.front();
+    // A hidden burst may hide another, which goes on.
+    const double level = best_search().levels[span.to / length() - 1] / length();
+    if (!last && span.to - span.from + longest <= history_ - reach_ &&
+        level > 4 * noise_floor(best_search()) && !any_heard([&](const Heard& burst) {
+          return burst.start < span.to && span.to < burst.end + 2 * length();
+        })) {
+      span.to += longest;
+      return;
+    }
+    const int64_t from = std::max(span.from, end - history_ + reach_ / 2);
+    const int count = std::min(span.to, end) - from;
+    if (count <= 0) continue;
+    found.excerpts.push_back({from, count,
+                              background_.steady() ? background_.whitened->copy(raw_, from, count)
+                                                   : raw_.copy(from, count)});
+  }
 }
 
 }  // namespace xrpose

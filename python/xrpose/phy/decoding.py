@@ -33,6 +33,8 @@ class ReceivedBurst:
         carrier_offset: Hz.
         y: its slot [antennas, symbols, subcarriers], with the grid's pilots in place of the user's.
         llr: of the slot's bits.
+        mirrored: whether it came with I and Q swapped.
+        disturbed: whether something else was on the air during it, besides steady interference.
     """
 
     mode: Mode
@@ -43,10 +45,15 @@ class ReceivedBurst:
     carrier_offset: float
     y: np.ndarray = field(repr=False)
     llr: np.ndarray = field(repr=False)
+    mirrored: bool
+    disturbed: bool
 
     @property
     def user(self) -> int | None:
         return self.header.user if self.header else None
+
+    def is_same(self, other: "ReceivedBurst") -> bool:
+        return self.header == other.header and abs(self.sample - other.sample) < 100
 
     @property
     def snr_db(self) -> float:
@@ -129,7 +136,8 @@ def _decode(mode: Mode, receiver: Receiver, found: Bursts) -> list[ReceivedBurst
     llr = receiver(found.y, found.noise_var)
     packets = coding_of(mode).decode(llr, found.signal)
     columns = found.start.tolist(), found.noise_var.tolist(), found.carrier_offset.tolist()
-    rows = zip(packets, read_headers(packets), *columns, found.y, llr, strict=True)
+    flags = found.mirrored.tolist(), found.disturbed.tolist()
+    rows = zip(packets, read_headers(packets), *columns, found.y, llr, *flags, strict=True)
     return [ReceivedBurst(mode, *row) for row in rows]
 
 

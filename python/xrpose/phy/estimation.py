@@ -44,13 +44,19 @@ def _time_terms(x: np.ndarray) -> int:
 
 
 @functools.cache
-def _channel_basis(numerology: Numerology, time_terms: int) -> np.ndarray:
-    """Orthonormal columns [elements, terms]: polynomials in time by Slepian sequences in delay."""
+def delay_basis(numerology: Numerology) -> np.ndarray:
+    """Slepian sequences [subcarriers, terms], which span the channels that fit the prefix."""
     delays = np.linspace(_EARLIEST_PATH, numerology.prefix, 8 * numerology.prefix)
     used = numerology.used_subcarriers
     paths = np.zeros((numerology.subcarriers, len(delays)), complex)
     paths[used] = phasor(-np.outer(used - numerology.dc, delays) / numerology.subcarriers)
     slepian, strengths, _ = np.linalg.svd(paths, full_matrices=False)
+    return np.asarray(slepian[:, strengths > 0.01 * strengths[0]])
+
+
+@functools.cache
+def _channel_basis(numerology: Numerology, time_terms: int) -> np.ndarray:
+    """Orthonormal columns [elements, terms]: polynomials in time by the delay basis."""
     times = np.linspace(-1, 1, numerology.symbols)
     polynomials = np.linalg.qr(np.vander(times, time_terms))[0]
-    return np.kron(polynomials, slepian[:, strengths > 0.01 * strengths[0]]).astype(np.complex64)
+    return np.kron(polynomials, delay_basis(numerology)).astype(np.complex64)

@@ -1,7 +1,8 @@
 """Packets to samples and samples to timed packets, as plain objects."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,18 +10,19 @@ import numpy as np
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 from xrpose.phy.coding import coding_of
+from xrpose.phy.collisions import CollisionResolver
 from xrpose.phy.decoding import BurstDecoder, ReceivedBurst
-from xrpose.phy.framing import PACKET_BITS
+from xrpose.phy.framing import PACKET_BITS, Header
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.modes import DEFAULT_MODE, Mode, find_mode
 from xrpose.phy.receiver import Receiver
-from xrpose.phy.signal_field import apply_signal
-from xrpose.phy.sync import Synchronizer
-from xrpose.phy.waveform import modulate
+from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
+from xrpose.phy.waveform import modulate_bits
 
 # Time slots times antennas that a thread takes at a time. Fewer cost more in handing over.
 _PART_BURSTS = 384
 _MOST_THREADS = 4
+_MOST_RECENT = 4096
 
 
 class Modulator:
@@ -40,11 +42,7 @@ class Modulator:
 
     def bursts(self, bits: np.ndarray, signals: Sequence[int]) -> np.ndarray:
         """What `coding.encode` gives, to bursts."""
-        grid = self.mode.grid
-        slots = grid.map(bits)
-        if self.mode.air_format == 2:
-            apply_signal(slots[:, None], grid.pilot_symbols, signals)
-        return modulate(slots, grid.numerology)
+        return modulate_bits(self.mode, bits, signals)
 
 
 class Demodulator:
@@ -78,6 +76,9 @@ class Demodulator:
         self.receiver = receiver
         self.receiver.require_antennas(antennas)
         self.decoder, self._antennas = BurstDecoder(receiver), antennas
+        self._resolver = CollisionResolver(self.synchronizer.copy(), self.decoder, grid.numerology)
+        self._given, self._damaged = deque[tuple[int, Header]](maxlen=_MOST_RECENT), list[ReceivedBurst]()
+        self.recovered = 0
         threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
         self._step = _PART_BURSTS * grid.numerology.burst_length // antennas
@@ -92,12 +93,36 @@ class Demodulator:
         if len(samples) != self._antennas or list(map(len, shapes)) != [1]:
             raise InputError(f"samples must be [{self._antennas}, n]: a row for each antenna")
         if len(samples[0]) < 2 * self._step or self._pool is None:
-            return self.decoder(self.synchronizer(samples))
+            return self._merged([self._decode(*self._search(samples))])
         # Other threads decode one part while this one searches the next.
         pending = [
             self._pool.submit(
-                self.decoder, self.synchronizer([row[at : at + self._step] for row in samples])
+                self._decode, *self._search([row[at : at + self._step] for row in samples])
             )
             for at in range(0, len(samples[0]), self._step)
         ]
-        return (burst for part in pending for burst in part.result())
+        return self._merged(part.result() for part in pending)
+
+    def finish(self) -> list[ReceivedBurst]:
+        """The bursts that interference near the end of the samples has held up."""
+        nothing = np.empty((self._antennas, 0), np.complex64)
+        return list(self._merged([self._decode(*self._search(nothing, last=True))]))
+
+    def _search(self, samples, last=False):
+        return self.synchronizer(samples, last), self.synchronizer.excerpts
+
+    def _decode(self, groups, excerpts):
+        return self.decoder(groups), [(x, self._resolver(x)) for x in excerpts]
+
+    def _merged(self, parts):
+        for first, seconds in parts:
+            for burst in first:
+                if burst.header:
+                    self._given.append((burst.sample, burst.header))
+                yield burst
+            for excerpt, found in seconds:
+                for burst in found:
+                    if not any(h == burst.header and abs(s - burst.sample) < 100 for s, h in self._given):
+                        self._given.append((burst.sample, burst.header))
+                        self.recovered += 1
+                        yield burst

@@ -1,5 +1,6 @@
 """From a stream of samples on each antenna to the slots that it holds. lib/ has the search."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from xrpose import _kernels
 from xrpose.arrays import keep_freed_memory
 from xrpose.errors import require_one_of
 from xrpose.phy import signal_field
+from xrpose.phy.estimation import delay_basis
 from xrpose.phy.framing import PACKET_SIZES
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.modes import MODES, Mode, is_shortened
@@ -27,6 +29,18 @@ class Bursts(NamedTuple):
     carrier_offset: np.ndarray  # Hz.
     start: np.ndarray  # The index of each one's first sample.
     signal: list[int]
+    mirrored: np.ndarray  # Whether each came with I and Q swapped.
+    disturbed: np.ndarray  # Whether each had interference of its own, which an excerpt will hold.
+
+
+class Excerpt(NamedTuple):
+    """Samples [antennas, n] that may hold more bursts than were found in them.
+
+    Steady interference has been taken out of them.
+    """
+
+    start: int
+    samples: np.ndarray
 
 
 class Synchronizer:
@@ -41,12 +55,13 @@ class Synchronizer:
     Attributes:
         samples: how many it has taken from each antenna.
         bursts: how many it has given.
+        excerpts: those that the last call completed.
     """
 
     def __init__(self, antennas: int, numerology: Numerology = DEFAULT_NUMEROLOGY) -> None:
         require_one_of("antennas", antennas, range(1, MAX_ANTENNAS + 1))
         keep_freed_memory()
-        self.samples = self.bursts = 0
+        self.samples, self.bursts, self.excerpts = 0, 0, list[Excerpt]()
         numerology = DEFAULT_NUMEROLOGY if is_shortened(numerology) else numerology
         modes, orders = list(MODES.values()), signal_field.CHIP_ORDERS
         if numerology != DEFAULT_NUMEROLOGY:
@@ -64,27 +79,41 @@ class Synchronizer:
             pilots=np.fft.ifftshift(grid.pilot_values[grid.pilot_symbols[0]]),
             chips=np.fft.ifftshift(orders, 1).tolist(),
             format_of={0: 0, **format_of},
+            basis=delay_basis(numerology).T,
             antennas=antennas,
         )
+
+    def copy(self) -> "Synchronizer":
+        """One that goes on from here by itself."""
+        twin = copy.copy(self)
+        twin._kernel = copy.copy(self._kernel)
+        return twin
 
     @property
     def preambles(self) -> int:
         """How many repetitions it has seen, this waveform's or not."""
         return self._kernel.repetitions
 
-    def __call__(self, streams: Sequence[np.ndarray] | np.ndarray) -> list[Bursts]:
-        """The bursts of each mode that equally many new samples for each antenna complete."""
-        groups = []
-        for index, *columns in self._kernel.push(list(streams)):
+    def __call__(
+        self, streams: Sequence[np.ndarray] | np.ndarray, last: bool = False
+    ) -> list[Bursts]:
+        """The bursts of each mode that equally many new samples for each antenna complete.
+
+        Args:
+            last: no more will come, so bursts under new interference are looked for at once.
+        """
+        found, excerpts = self._kernel.push(list(streams), last)
+        self.excerpts, groups = list(map(Excerpt._make, excerpts)), []
+        for index, *columns in found:
             if not (finite := np.isfinite(columns[1])).all():  # As after NaN samples.
                 columns = [values[finite] for values in columns]
-            slots, noise_var, offsets, starts, users, codes = columns
+            slots, noise_var, offsets, starts, users, codes, *flags = columns
             signals = list(map(signal_field.signal_of, codes.tolist(), users.tolist()))
             if mode := self._modes[index]:
                 signal_field.apply_signal(slots, mode.grid.pilot_symbols, signals, undo=True)
             if len(slots):
                 offsets *= self._sample_rate
-                groups.append(Bursts(mode, slots, noise_var, offsets, starts, signals))
+                groups.append(Bursts(mode, slots, noise_var, offsets, starts, signals, *flags))
             self.bursts += len(slots)
         self.samples += len(streams[0])
         return groups

@@ -1,12 +1,15 @@
 """A slot as a burst of samples: a preamble, the OFDM symbols with their prefixes, and a guard."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
 from xrpose import _kernels
 from xrpose.phy.grid import golay_pair
+from xrpose.phy.modes import Mode
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
+from xrpose.phy.signal_field import apply_signal
 
 
 def preamble_period(numerology: Numerology, taper: float = 0.0) -> np.ndarray:
@@ -47,3 +50,11 @@ def modulate(slots: np.ndarray, numerology: Numerology = DEFAULT_NUMEROLOGY) -> 
     No sample's magnitude exceeds 1.
     """
     return _kernels.modulate(burst_format(numerology), slots)
+
+
+def modulate_bits(mode: Mode, bits: np.ndarray, signals: Sequence[int]) -> np.ndarray:
+    """Code bits [n, num_bits] to bursts, with the pilots that state `signals`."""
+    slots = mode.grid.map(bits)
+    if mode.air_format == 2:
+        apply_signal(slots[:, None], mode.grid.pilot_symbols, signals)
+    return modulate(slots, mode.numerology)

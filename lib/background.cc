@@ -1,0 +1,156 @@
+#include "background.h"
+
+#include <algorithm>
+
+namespace xrpose {
+namespace {
+
+constexpr int kBlockPeriods = 8, kFewBlocks = 4;
+// A tone reaches this at a ninth of the noise's power, and a jammer on two antennas at the noise's.
+constexpr double kMostColour = 0.25;
+// Of an antenna's noise over the median antenna's, and of a whitened antenna's over 1.
+constexpr double kMostImbalance = 3, kMostWhitened = 1.6;
+// What is left of a preamble when a period is taken from the next, and what rounding leaves.
+constexpr double kPreambleResidue = 3e-3, kRounding = 1e-5;
+// In epochs: how long a filter outlasts its interferer at most, and for each epoch that had it.
+constexpr int kLongestPatience = 128, kPatience = 8;
+
+inline bool has_colour(const Covariance& covariance, int count) {
+  return covariance.colour() > kMostColour + 2.0 * covariance.size / count;
+}
+
+inline std::vector<double> sorted_powers(const Covariance& covariance) {
+  std::vector<double> powers;
+  for (int a = 0; a < covariance.antennas; a++) powers.push_back(covariance.power(a));
+  std::sort(powers.begin(), powers.end());
+  return powers;
+}
+
+}  // namespace
+
+Background::Background(const BurstFormat& longest, int antennas, int reach)
+    : length_(longest.period_length()),
+      burst_length_(longest.length),
+      antennas_(antennas),
+      // The filter must fit the cyclic prefix. More antennas need less of the past.
+      order_(std::min({std::max(48 / antennas, 3), longest.prefix * 5 / 6, length_ / 2})),
+      reach_(reach) {}
+
+bool Background::examine(const RawStream& raw, int64_t first, int64_t last, const Levels& levels,
+                         const std::deque<Heard>& heard, bool broken) {
+  const auto blocks = free_blocks(first, last, levels, heard);
+  // Where the air is never silent, preambles must do. Those of collisions come last.
+  std::vector<const Heard*> bursts;
+  for (const Heard& burst : heard) {
+    const bool inside = burst.start >= first * length_ && burst.start < last * length_;
+    if (blocks.size() < kFewBlocks && inside && burst.preamble_end <= raw.end() &&
+        (!burst.disturbed || skipped_ >= kPatience)) {
+      bursts.push_back(&burst);
+    }
+  }
+  const size_t count = blocks.size() + bursts.size();
+  if (!count) return skipped_++, false;
+  skipped_ = 0, examined_ = std::min(examined_ + 1, kLongestPatience);
+  const auto stretch = [&](size_t i) {
+    return i < blocks.size() ? silence(raw, blocks[i])
+                             : under_preamble(raw, *bursts[i - blocks.size()]);
+  };
+
+  const Stretch loudest = stretch(0);
+  if (!broken && is_white(loudest)) {
+    coloured_in_a_row_ = 0;
+    if (whitened && ++white_in_a_row_ > kPatience * coloured_) whitened.reset(), coloured_ = 0;
+    return false;
+  }
+  white_in_a_row_ = 0, coloured_ = std::min(coloured_ + 1, kLongestPatience / kPatience);
+  coloured_in_a_row_ = std::min(coloured_in_a_row_ + 1, kLongestPatience);
+  if (whitened && is_whitened(loudest)) return false;
+
+  Covariance covariance(antennas_, order_);
+  for (size_t i = 0; i < count; i++) add(stretch(i), 1.0 / count, covariance);
+  const double mean = covariance.power() / antennas_;
+  for (int a = 0; a < antennas_; a++) {
+    const double own = covariance.power(a);
+    covariance.load(a, kRounding * (own > 0 ? own : mean > 0 ? mean : 1));
+  }
+  whitened.emplace(Whitener(covariance), antennas_, reach_);
+  return true;
+}
+
+// The first periods of the blocks that no burst reaches, the loudest first. Around a disturbed
+// burst there may be others that it hides.
+std::vector<int64_t> Background::free_blocks(int64_t first, int64_t last, const Levels& levels,
+                                             const std::deque<Heard>& heard) const {
+  std::vector<int64_t> blocks;
+  float loudest = 0;
+  for (int64_t period = first; period + kBlockPeriods <= last; period += kBlockPeriods) {
+    const auto reaches = [&](const Heard& burst) {
+      const int margin = length_ + (burst.disturbed ? burst_length_ : 0);
+      return burst.start - margin < (period + kBlockPeriods) * length_ &&
+             burst.end + margin > period * length_;
+    };
+    if (std::any_of(heard.begin(), heard.end(), reaches)) continue;
+    blocks.push_back(period);
+    const float level = levels.mean(period, kBlockPeriods);
+    if (level > loudest) loudest = level, std::swap(blocks.front(), blocks.back());
+  }
+  return blocks;
+}
+
+VECTORISED Background::Stretch Background::silence(const RawStream& raw, int64_t period) const {
+  const int count = kBlockPeriods * length_;
+  Stretch stretch{raw.copy(period * length_ - order_, count + order_), {}};
+  for (int a = 0; a < antennas_; a++) {
+    Sample* row = stretch.samples[a];
+    const Sample dc = sum(row, count) / float(count);
+    for (int i = 0; i < count + order_; i++) row[i] -= dc;
+    stretch.loading.push_back(kRounding * kRounding * norm(dc));
+  }
+  return stretch;
+}
+
+VECTORISED Background::Stretch Background::under_preamble(const RawStream& raw,
+                                                          const Heard& burst) const {
+  const int count = burst.preamble_end - burst.start - 2 * length_;
+  const Rows preamble = raw.copy(burst.start + length_ * 3 / 4, count + length_);
+  const double offset = burst.carrier.mirrored ? -burst.carrier.offset : burst.carrier.offset;
+  const Sample turn(std::polar(1.0, -kTurn * offset * length_));
+  Stretch stretch{Rows(antennas_, count), {}};
+  for (int a = 0; a < antennas_; a++) {
+    Sample* row = stretch.samples[a];
+    unrepeated(preamble[a], 0, length_, turn, count, row);
+    const Sample dc = sum(row, count) / float(count);
+    for (int i = 0; i < count; i++) row[i] -= dc;
+    const double power = energy(preamble[a], count) - norm(sum(preamble[a], count)) / count;
+    stretch.loading.push_back(kPreambleResidue * std::max(power, 0.0) / count);
+  }
+  return stretch;
+}
+
+void Background::add(const Stretch& stretch, double weight, Covariance& covariance) const {
+  const int count = (stretch.samples.length() - order_) / 4 * 4;
+  covariance.add(stretch.samples.antennas(), count, weight / count);
+  for (int a = 0; a < antennas_; a++) covariance.load(a, weight * stretch.loading[a]);
+}
+
+bool Background::is_white(const Stretch& stretch) const {
+  Covariance covariance(antennas_, order_);
+  add(stretch, 1, covariance);
+  if (has_colour(covariance, stretch.samples.length())) return false;
+  // An antenna's loading follows its bursts' power, and is no noise.
+  for (int a = 0; a < antennas_; a++) covariance.load(a, -stretch.loading[a]);
+  const auto powers = sorted_powers(covariance);
+  const double loading = *std::max_element(stretch.loading.begin(), stretch.loading.end());
+  return powers.back() <= kMostImbalance * (powers[(antennas_ - 1) / 2] + loading);
+}
+
+bool Background::is_whitened(const Stretch& stretch) const {
+  const int count = (stretch.samples.length() - order_) / Whitener::kStep * Whitener::kStep;
+  Stretch out{Rows(antennas_, count), std::vector<double>(antennas_)};
+  whitened->whitener.apply(stretch.samples.antennas(), count, out.samples);
+  Covariance covariance(antennas_, order_);
+  add(out, 1, covariance);
+  return !has_colour(covariance, count) && sorted_powers(covariance).back() < kMostWhitened;
+}
+
+}  // namespace xrpose

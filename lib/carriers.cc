@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "acquisition.h"
+
+namespace xrpose {
+namespace {
+
+// In lines of the preamble's spectrum, which are two subcarriers apart: the largest offset that is
+// searched, and how far a user's may be from its last.
+constexpr double kRange = 2.75, kSameCarrier = 0.1;
+// How sharp a carrier's delay profile must be beside the sharpest, if it is expected and if not.
+constexpr float kSharpIfExpected = 0.25, kSharp = 0.7;
+
+}  // namespace
+
+void Matcher::track(int user, Carrier carrier) { tracked_[user] = carrier; }
+
+bool Matcher::expects(Carrier carrier) const {
+  return (!carrier.mirrored && std::abs(carrier.offset) * length_ <= 0.5) ||
+         std::any_of(tracked_.begin(), tracked_.end(), [&](const auto& entry) {
+           return entry.second.mirrored == carrier.mirrored &&
+                  std::abs(entry.second.offset - carrier.offset) * length_ < kSameCarrier;
+         });
+}
+
+// A whole line of offset moves the period's spectrum by one place, and the wrong sense mirrors it.
+// Either smears the delay profile, which is therefore rated by the sum of its squared powers.
+VECTORISED std::vector<Carrier> Matcher::carriers(const Antennas& x,
+                                                  const Repetition& repetition) const {
+  const int length = length_, antennas = x.size(), count = (repetition.periods - 2) * length;
+  const double fraction = arg(repetition.turn) / kTurn;
+  Rows spectra(antennas, length);
+  fold(x, core(repetition.periods), count, fraction / length, spectra[0]);
+  fft_.forward(spectra[0], antennas);
+
+  std::vector<Carrier> all;
+  Rows taps(2 * int(2 * kRange + 1) * antennas, length);
+  std::vector<Sample> twice(2 * length);
+  for (const bool mirrored : {false, true}) {
+    const double own = mirrored ? -fraction : fraction;
+    const int lowest = std::ceil(-kRange - own), highest = std::floor(kRange - own);
+    for (int a = 0; a < antennas; a++) {
+      for (int k = 0; k < length; k++)
+        twice[k] = twice[k + length] =
+            mirrored ? conj(spectra[a][-k & (length - 1)]) : spectra[a][k];
+      for (int lines = lowest; lines <= highest; lines++) {
+        Sample* row = taps[(all.size() + lines - lowest) * antennas + a];
+        tune(&twice[lines & (length - 1)], 0, filter_.data(), length, row);
+      }
+    }
+    for (int lines = lowest; lines <= highest; lines++)
+      all.push_back({(own + lines) / length, mirrored});
+  }
+  fft_.inverse(taps[0], all.size() * antennas);
+
+  const float scale = 1 / energy(spectra[0], antennas * length);
+  std::vector<std::vector<float>> profiles(all.size(), std::vector<float>(length));
+  std::vector<float> sharpness(all.size());
+  for (size_t c = 0; c < all.size(); c++) {
+    for (int a = 0; a < antennas; a++) {
+      for (int i = 0; i < length; i++) profiles[c][i] += norm(taps[c * antennas + a][i]) * scale;
+    }
+    for (const float power : profiles[c]) sharpness[c] += power * power;
+  }
+  const float sharpest = *std::max_element(sharpness.begin(), sharpness.end());
+  std::vector<Carrier> likely;
+  for (size_t c = 0; c < all.size(); c++) {
+    if (!(sharpness[c] > kSharpIfExpected * sharpest)) continue;
+    // Among so many carriers, noise would too often pass the test that one has to pass.
+    const auto stands_out = [&] {
+      const float peak = *std::max_element(profiles[c].begin(), profiles[c].end());
+      return peak > median(profiles[c]) * (1 + 8 / std::sqrt(antennas) + 16.0 / antennas);
+    };
+    if (expects(all[c]) || (sharpness[c] > kSharp * sharpest && stands_out()))
+      likely.push_back(all[c]);
+  }
+  return likely;
+}
+
+}  // namespace xrpose

@@ -1,0 +1,137 @@
+#include "slot.h"
+
+#include "disturbance.h"
+
+namespace xrpose {
+namespace {
+
+// The radio's DC offset, as the empty middle subcarrier shows it. The plain mean would take in
+// signal, which a carrier offset moves onto DC; it serves only if that subcarrier is too far away.
+// `untuned` is the conjugate of the tuning.
+inline Sample dc_offset(const BurstFormat& format, const Sample* x, const Sample* untuned) {
+  Sample total;
+  const Sample first = sum(untuned, format.subcarriers);
+  if (abs(first) < 0.4 * format.subcarriers) {
+    const int count = format.samples_for(format.symbols) / 4 * 4;
+    return sum(x + format.preamble_length(), count) / float(count);
+  }
+  for (int symbol = 0; symbol < format.symbols; symbol++) {
+    const int at = format.symbol_start(symbol) - kEarly;
+    total += first * untuned[at] * dot(untuned + at, x + at, format.subcarriers);
+  }
+  return total / (format.symbols * norm(first));
+}
+
+// What the cyclic prefixes say is left of the carrier offset, if they leave no doubt. A channel
+// that passes through a null during the preamble misleads it by a kilohertz or two.
+inline double missed_offset(const BurstFormat& format, const Antennas& x,
+                            const std::vector<Sample>& dc, const Sample* turn) {
+  constexpr double kHarmless = 0.1;  // Radians a symbol.
+  const int compared = format.prefix / 6 * 4, count = compared * format.symbols;
+  std::vector<Sample> prefixes(count), copies(count);
+  std::complex<double> total;
+  double power = 0;
+  for (size_t a = 0; a < x.size(); a++) {
+    for (int symbol = 0; symbol < format.symbols; symbol++) {
+      const Sample* prefix = x[a] + format.symbol_start(symbol) - kEarly - compared;
+      for (int i = 0; i < compared; i++) {
+        prefixes[symbol * compared + i] = prefix[i] - dc[a];
+        copies[symbol * compared + i] = prefix[i + format.subcarriers] - dc[a];
+      }
+    }
+    total += dot(prefixes.data(), copies.data(), count) * turn[format.subcarriers];
+    power += energy(copies.data(), count);
+  }
+  const double variance = std::abs(power * power / norm(total) - 1) / (2 * count);
+  const double angle = arg(total);
+  const bool clear = std::abs(angle) > kHarmless + 4 * std::sqrt(variance);
+  return clear ? angle / kTurn / format.subcarriers : 0;
+}
+
+struct Powers {
+  double signal, noise;
+};
+
+// What differs between the preamble's periods is noise.
+inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, const Sample* turn) {
+  // These periods are free of the echoes of whatever came before.
+  const int length = format.period_length(), settled = format.periods - 1, start = length * 3 / 4;
+  Sample *periods = scratch<Powers>((settled + 1) * length), *total = periods + settled * length;
+  std::fill_n(total, length, 0);
+  tune(x + start, dc, turn + start, settled * length, periods);
+  for (int period = 0; period < settled; period++) add(&periods[period * length], length, total);
+  const double all = energy(periods, settled * length) / (settled * length);
+  const double shared = energy(total, length) / (settled * settled * length);
+  const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
+  return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise};
+}
+
+// Each antenna's symbols, through a unitary FFT.
+inline void transform(const BurstFormat& format, const Antennas& x, const std::vector<Sample>& dc,
+                      const Sample* turn, Sample* slot) {
+  const int size = format.subcarriers;
+  const float scale = 1 / std::sqrt(size);
+  for (size_t a = 0; a < x.size(); a++, slot += format.symbols * size) {
+    for (int symbol = 0; symbol < format.symbols; symbol++) {
+      Sample* window = slot + symbol * size;
+      const int start = format.symbol_start(symbol) - kEarly;
+      // The samples taken early, from the prefix, go to the end that they are a copy of.
+      Sample early[kEarly];
+      tune(x[a] + start, dc[a], &turn[start], kEarly, early, scale);
+      tune(x[a] + start + kEarly, dc[a], &turn[start + kEarly], size - kEarly, window, scale);
+      std::copy_n(early, kEarly, window + size - kEarly);
+    }
+    format.fft.forward(slot, format.symbols);
+  }
+}
+
+// Weights the antennas to equal noise, within reason: one may be dead, or all free of noise.
+// Returns their mean SNR.
+inline double weight_antennas(std::vector<Powers> measured, int elements, Sample* slot) {
+  double least_noise = 0, snr = 0;
+  for (const auto& [signal, noise] : measured)
+    least_noise += (0.1 * noise + 1e-6 * signal) / measured.size();
+  for (auto& [signal, noise] : measured) {
+    noise = std::max(noise, least_noise);
+    snr += signal / noise / measured.size();
+  }
+  snr = std::max(snr, kLeastSnr);
+  for (size_t a = 0; a < measured.size(); a++)
+    scale(slot + a * elements, elements, 1 / std::sqrt(measured[a].noise * snr));
+  return snr;
+}
+
+}  // namespace
+
+VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, double offset,
+                                const Pilots* pilots, double floor, Sample* slot) {
+  const int needed = format.preamble_length() + format.samples_for(format.symbols);
+  const auto untuned = tuning(-offset, needed);
+  std::vector<Sample> dc;
+  for (const Sample* samples : x) dc.push_back(dc_offset(format, samples, untuned.data()));
+  // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
+  auto turn = tuning(offset + 0.5, needed);
+  if (const double missed = missed_offset(format, x, dc, turn.data())) {
+    offset += missed;
+    turn = tuning(offset + 0.5, needed);
+  }
+  std::vector<Powers> measured;
+  double preamble_noise = 0;
+  for (size_t a = 0; a < x.size(); a++) {
+    measured.push_back(powers(format, x[a], dc[a], turn.data()));
+    preamble_noise += measured.back().noise;
+  }
+  transform(format, x, dc, turn.data(), slot);
+  const int elements = format.symbols * format.subcarriers;
+  if (!pilots) return {offset, 1 / weight_antennas(measured, elements, slot), 0, preamble_noise};
+
+  const Disturbance disturbance(format, x, dc, offset, *pilots, slot);
+  const double least = std::min(preamble_noise, disturbance.noise());
+  if (disturbance.is_present(preamble_noise, std::min(floor, least))) {
+    const double snr = disturbance.suppress(slot);
+    return {offset, 1 / snr, snr, least, true};
+  }
+  return {offset, 1 / weight_antennas(measured, elements, slot), disturbance.snr(), least};
+}
+
+}  // namespace xrpose

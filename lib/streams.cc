@@ -1,0 +1,75 @@
+#include "streams.h"
+
+#include <algorithm>
+
+namespace xrpose {
+
+RawStream::RawStream(int antennas, int reach, int history)
+    : reach_(reach),
+      history_(history),
+      kept_(antennas, std::vector<Sample>(reach)),
+      kept_start_(-reach) {}
+
+void RawStream::push(const Antennas& streams, int64_t count) {
+  fresh_ = streams, fresh_start_ = end_, end_ += count;
+  for (size_t a = 0; a < kept_.size(); a++) {
+    kept_[a].insert(kept_[a].end(), streams[a], streams[a] + std::min<int64_t>(count, reach_));
+  }
+}
+
+void RawStream::keep_tail() {
+  const int64_t count = end_ - fresh_start_;
+  const bool trim = count > history_ || end_ - kept_start_ > 4 * history_;
+  for (size_t a = 0; a < kept_.size(); a++) {
+    const int64_t copied = count > history_ ? count - history_ : std::min<int64_t>(count, reach_);
+    if (count > history_) kept_[a].clear();
+    kept_[a].insert(kept_[a].end(), fresh_[a] + copied, fresh_[a] + count);
+    if (trim) kept_[a].erase(kept_[a].begin(), kept_[a].end() - history_);
+  }
+  if (trim) kept_start_ = end_ - history_;
+  fresh_start_ = end_;
+}
+
+VECTORISED Rows RawStream::copy(int64_t first, int count) const {
+  constexpr float kLargest = 1e15;  // Sums of squares still fit a float.
+  Rows rows(antennas(), count);
+  Antennas x(antennas());
+  const int64_t last = std::min(first + count, end_);
+  for (int64_t at = std::max(first, kept_start_); at < last; at += reach_) {
+    seek(at, x);
+    const int parts = 2 * std::min<int64_t>(reach_, last - at);
+    for (size_t a = 0; a < x.size(); a++) {
+      const float* in = reinterpret_cast<const float*>(x[a]);
+      float* __restrict out = reinterpret_cast<float*>(rows[a] + (at - first));
+      for (int i = 0; i < parts; i++) out[i] = std::abs(in[i]) < kLargest ? in[i] : 0;
+    }
+  }
+  return rows;
+}
+
+void WhitenedStream::seek(const RawStream& raw, int64_t sample, int count, Antennas& x) {
+  constexpr int kAhead = 1024;
+  const int64_t held = filtered_[0].size();
+  const bool apart = sample < start_ || sample > start_ + held;
+  if (apart || sample - start_ > 3 * reach_) {
+    const int64_t dropped = apart ? held : sample - start_ - reach_;
+    for (auto& row : filtered_) row.erase(row.begin(), row.begin() + dropped);
+    start_ = apart ? sample : start_ + dropped;
+  }
+  if (const int64_t end = start_ + filtered_[0].size(); sample + count > end) {
+    const int more = std::max(sample + count, std::min(end + kAhead, raw.end())) - end;
+    const Rows rows = copy(raw, end, more);
+    for (size_t a = 0; a < x.size(); a++)
+      filtered_[a].insert(filtered_[a].end(), rows[a], rows[a] + more);
+  }
+  for (size_t a = 0; a < x.size(); a++) x[a] = &filtered_[a][sample - start_];
+}
+
+Rows WhitenedStream::copy(const RawStream& raw, int64_t first, int count) const {
+  Rows rows(raw.antennas(), rounded_up(count, Whitener::kStep));
+  const int order = whitener.order();
+  whitener.apply(raw.copy(first - order, rows.length() + order).antennas(), rows.length(), rows);
+  return rows;
+}
+
+}  // namespace xrpose
