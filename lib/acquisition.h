@@ -75,6 +75,9 @@ struct Taps {
   std::vector<Sample> dc;
 };
 
+// The spectrum of the filter that turns a received period into taps.
+std::vector<Sample> tap_filter(std::vector<Sample> period);
+
 struct Preamble {
   int64_t end;  // The sample after its last, by the first path.
   int periods;
@@ -94,6 +97,8 @@ class Matcher {
   // These are the carriers that fit its shape. Those that are tracked need less evidence.
   std::vector<Carrier> carriers(const Antennas& x, const Repetition& repetition) const;
   void track(int user, Carrier carrier);
+  // The nominal carrier and those that are tracked, without any that is close to another.
+  std::vector<Carrier> expected() const;
   // Of a repetition of so many periods. `x` must not be mirrored.
   std::optional<Preamble> refine(const Antennas& x, int repeated, double offset) const;
   // How many periods of `x` the two read.

@@ -5,7 +5,7 @@
 namespace xrpose {
 namespace {
 
-constexpr int kBlockPeriods = 8, kFewBlocks = 4;
+constexpr size_t kFewBlocks = 4;
 // A tone reaches this at a ninth of the noise's power, and a jammer on two antennas at the noise's.
 constexpr double kMostColour = 0.25;
 // Of an antenna's noise over the median antenna's, and of a whitened antenna's over 1.
@@ -30,30 +30,24 @@ inline std::vector<double> sorted_powers(const Covariance& covariance) {
 
 Background::Background(const BurstFormat& longest, int antennas, int reach)
     : length_(longest.period_length()),
-      burst_length_(longest.length),
       antennas_(antennas),
       // The filter must fit the cyclic prefix. More antennas need less of the past.
       order_(std::min({std::max(48 / antennas, 3), longest.prefix * 5 / 6, length_ / 2})),
       reach_(reach) {}
 
-bool Background::examine(const RawStream& raw, int64_t first, int64_t last, const Levels& levels,
-                         const std::deque<Heard>& heard, bool broken) {
-  const auto blocks = free_blocks(first, last, levels, heard);
-  // Where the air is never silent, preambles must do. Those of collisions come last.
-  std::vector<const Heard*> bursts;
-  for (const Heard& burst : heard) {
-    const bool inside = burst.start >= first * length_ && burst.start < last * length_;
-    if (blocks.size() < kFewBlocks && inside && burst.preamble_end <= raw.end() &&
-        (!burst.disturbed || skipped_ >= kPatience)) {
-      bursts.push_back(&burst);
-    }
-  }
+bool Background::examine(const RawStream& raw, const std::vector<int64_t>& blocks,
+                         std::vector<Heard> bursts, bool broken) {
+  // Where the air is never silent, preambles must do. Those of collisions are the last resort.
+  const auto is_needless = [&](const Heard& burst) {
+    return blocks.size() >= kFewBlocks || (burst.disturbed && skipped_ < kPatience);
+  };
+  bursts.erase(std::remove_if(bursts.begin(), bursts.end(), is_needless), bursts.end());
   const size_t count = blocks.size() + bursts.size();
   if (!count) return skipped_++, false;
   skipped_ = 0, examined_ = std::min(examined_ + 1, kLongestPatience);
   const auto stretch = [&](size_t i) {
     return i < blocks.size() ? silence(raw, blocks[i])
-                             : under_preamble(raw, *bursts[i - blocks.size()]);
+                             : under_preamble(raw, bursts[i - blocks.size()]);
   };
 
   const Stretch loudest = stretch(0);
@@ -75,26 +69,6 @@ bool Background::examine(const RawStream& raw, int64_t first, int64_t last, cons
   }
   whitened.emplace(Whitener(covariance), antennas_, reach_);
   return true;
-}
-
-// The first periods of the blocks that no burst reaches, the loudest first. Around a disturbed
-// burst there may be others that it hides.
-std::vector<int64_t> Background::free_blocks(int64_t first, int64_t last, const Levels& levels,
-                                             const std::deque<Heard>& heard) const {
-  std::vector<int64_t> blocks;
-  float loudest = 0;
-  for (int64_t period = first; period + kBlockPeriods <= last; period += kBlockPeriods) {
-    const auto reaches = [&](const Heard& burst) {
-      const int margin = length_ + (burst.disturbed ? burst_length_ : 0);
-      return burst.start - margin < (period + kBlockPeriods) * length_ &&
-             burst.end + margin > period * length_;
-    };
-    if (std::any_of(heard.begin(), heard.end(), reaches)) continue;
-    blocks.push_back(period);
-    const float level = levels.mean(period, kBlockPeriods);
-    if (level > loudest) loudest = level, std::swap(blocks.front(), blocks.back());
-  }
-  return blocks;
 }
 
 VECTORISED Background::Stretch Background::silence(const RawStream& raw, int64_t period) const {
@@ -146,8 +120,8 @@ bool Background::is_white(const Stretch& stretch) const {
 
 bool Background::is_whitened(const Stretch& stretch) const {
   const int count = (stretch.samples.length() - order_) / Whitener::kStep * Whitener::kStep;
-  Stretch out{Rows(antennas_, count), std::vector<double>(antennas_)};
-  whitened->whitener.apply(stretch.samples.antennas(), count, out.samples);
+  const Stretch out{whitened->whitener.apply(stretch.samples.antennas(), count),
+                    std::vector<double>(antennas_)};
   Covariance covariance(antennas_, order_);
   add(out, 1, covariance);
   return !has_colour(covariance, count) && sorted_powers(covariance).back() < kMostWhitened;

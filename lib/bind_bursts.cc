@@ -1,5 +1,6 @@
 // The modulator and the synchronizer for Python.
 #include "bindings.h"
+#include "sifting.h"
 #include "synchronizer.h"
 
 namespace xrpose {
@@ -17,59 +18,96 @@ Synchronizer make_synchronizer(const std::vector<BurstFormat>& formats, int sign
   for (const auto& [code, index] : format_of) field.codes.push_back(code), indices.at(code) = index;
   Rows rows(count_rows(basis, size), size);
   std::copy_n(basis.data(), basis.size(), rows[0]);
-  return {formats, field, indices, rows, antennas};
+  return {{formats, field, indices, rows}, antennas};
 }
 
-// For each format that occurs: its index, and its bursts' slots, noise, offsets, starts, users,
-// codes, and whether each is mirrored and disturbed. Then each excerpt's start and samples.
-py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams, bool last) {
-  if (int(streams.size()) != sync.antennas()) throw py::value_error("one stream for each antenna");
-  const auto count = streams[0].size();
+Antennas pointers_to(const std::vector<Array<Sample>>& streams, int antennas) {
+  if (int(streams.size()) != antennas) throw py::value_error("one stream for each antenna");
   Antennas pointers;
   for (const auto& stream : streams)
-    count_rows(stream, 1, count), pointers.push_back(stream.data());
-  std::vector<std::optional<Array<Sample>>> slots(sync.formats().size());
-  std::vector<py::ssize_t> found(slots.size());
-  const auto next_slot = [&](int index) {
-    auto& own = slots[index];
-    if (!own || found[index] == own->shape(0)) {
+    count_rows(stream, 1, streams[0].size()), pointers.push_back(stream.data());
+  return pointers;
+}
+
+// Collects bursts' slots in an array for each format.
+class Slots {
+ public:
+  Slots(const Synchronizer& sync, py::ssize_t samples)
+      : sync_(sync),
+        samples_(samples),
+        slots_(sync.reader().formats.size()),
+        found_(slots_.size()) {}
+
+  // Is called without the GIL.
+  Sample* operator()(int index) {
+    auto& own = slots_[index];
+    if (!own || found_[index] == own->shape(0)) {
       // Room for bursts that follow one another, and twice as much whenever that runs out.
-      const auto& format = sync.formats()[index];
-      const int room = own ? 2 * found[index] : count / format.length + 2;
-      const std::vector<int> shape{room, sync.antennas(), format.symbols, format.subcarriers};
+      const auto& format = sync_.reader().formats[index];
+      const int room = own ? 2 * found_[index] : samples_ / format.length + 2;
+      const std::vector<int> shape{room, sync_.antennas(), format.symbols, format.subcarriers};
       py::gil_scoped_acquire locked;
       own ? own->resize(shape, false) : void(own.emplace(shape));
     }
-    return own->mutable_data(found[index]++);
-  };
-  const auto result = (py::gil_scoped_release(), sync.push(pointers, count, last, next_slot));
-  const auto& bursts = result.bursts;
-  py::list groups, excerpts;
-  for (int index = 0; index < int(slots.size()); index++) {
-    if (!found[index]) continue;
-    const auto column = [&](auto value_of) {
-      Array<decltype(value_of(bursts[0]))> values(found[index]);
-      auto* next = values.mutable_data();
-      for (const auto& burst : bursts) {
-        if (burst.format == index) *next++ = value_of(burst);
-      }
-      return values;
-    };
-    groups.append(py::make_tuple(index, (*slots[index])[py::slice(0, found[index], 1)],
-                                 column([](auto& burst) { return burst.noise; }),
-                                 column([](auto& burst) { return burst.carrier.offset; }),
-                                 column([](auto& burst) { return burst.start; }),
-                                 column([](auto& burst) { return burst.signal.user; }),
-                                 column([](auto& burst) { return burst.signal.code; }),
-                                 column([](auto& burst) { return burst.carrier.mirrored; }),
-                                 column([](auto& burst) { return burst.disturbed; })));
+    return own->mutable_data(found_[index]++);
   }
-  for (const auto& [start, length, rows] : result.excerpts) {
+
+  // For each format that occurs: its index, and its bursts' slots, noise, offsets, starts, users,
+  // codes, and whether each is mirrored and disturbed.
+  py::list groups(const std::vector<Burst>& bursts) const {
+    py::list groups;
+    for (int index = 0; index < int(slots_.size()); index++) {
+      if (!found_[index]) continue;
+      const auto column = [&](auto value_of) {
+        Array<decltype(value_of(bursts[0]))> values(found_[index]);
+        auto* next = values.mutable_data();
+        for (const auto& burst : bursts) {
+          if (burst.format == index) *next++ = value_of(burst);
+        }
+        return values;
+      };
+      groups.append(py::make_tuple(index, (*slots_[index])[py::slice(0, found_[index], 1)],
+                                   column([](auto& burst) { return burst.noise; }),
+                                   column([](auto& burst) { return burst.carrier.offset; }),
+                                   column([](auto& burst) { return burst.start; }),
+                                   column([](auto& burst) { return burst.signal.user; }),
+                                   column([](auto& burst) { return burst.signal.code; }),
+                                   column([](auto& burst) { return burst.carrier.mirrored; }),
+                                   column([](auto& burst) { return burst.disturbed; })));
+    }
+    return groups;
+  }
+
+ private:
+  const Synchronizer& sync_;
+  py::ssize_t samples_;
+  std::vector<std::optional<Array<Sample>>> slots_;
+  std::vector<py::ssize_t> found_;
+};
+
+// The bursts' groups, and each excerpt's start, samples and carriers.
+py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams, bool last) {
+  const Antennas x = pointers_to(streams, sync.antennas());
+  const auto count = streams[0].size();
+  Slots slots(sync, count);
+  const auto found = (py::gil_scoped_release(), sync.push(x, count, last, std::ref(slots)));
+  py::list excerpts;
+  for (const auto& [start, length, rows, carriers] : found.excerpts) {
     Array<Sample> samples({sync.antennas(), length});
     for (int a = 0; a < sync.antennas(); a++) std::copy_n(rows[a], length, samples.mutable_data(a));
-    excerpts.append(py::make_tuple(start, samples));
+    excerpts.append(py::make_tuple(start, samples, carriers));
   }
-  return py::make_tuple(groups, excerpts);
+  return py::make_tuple(slots.groups(found.bursts), excerpts);
+}
+
+py::list sift_excerpt(const Synchronizer& sync, const std::vector<Array<Sample>>& streams,
+                      const std::vector<Carrier>& carriers) {
+  const Antennas x = pointers_to(streams, sync.antennas());
+  const auto count = streams[0].size();
+  Slots slots(sync, count);
+  const auto bursts =
+      (py::gil_scoped_release(), sift(sync.reader(), x, count, carriers, std::ref(slots)));
+  return slots.groups(bursts);
 }
 
 Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slots) {
@@ -99,11 +137,13 @@ void bind_bursts(py::module_& module) {
            }),
            "subcarriers"_a, "used_subcarriers"_a, "symbols"_a, "prefix"_a, "periods"_a, "length"_a,
            "amplitude"_a, "period"_a, "tapered_period"_a);
+  py::class_<Carrier>(module, "Carrier", py::module_local());
   py::class_<Synchronizer>(module, "Synchronizer", py::module_local())
       .def(py::init(&make_synchronizer), "formats"_a, "signal_symbol"_a, "pilots"_a, "chips"_a,
            "format_of"_a, "basis"_a, "antennas"_a)
       .def("__copy__", [](const Synchronizer& sync) { return sync; })
       .def("push", push)
+      .def("sift", sift_excerpt)
       .def_readonly("repetitions", &Synchronizer::repetitions);
   module.def("modulate", modulate_slots);
 }

@@ -8,19 +8,36 @@ namespace {
 // In lines of the preamble's spectrum, which are two subcarriers apart: the largest offset that is
 // searched, and how far a user's may be from its last.
 constexpr double kRange = 2.75, kSameCarrier = 0.1;
+// So many lines of offset smear a period's delay profile only a little.
+constexpr double kClose = 0.25;
 // How sharp a carrier's delay profile must be beside the sharpest, if it is expected and if not.
 constexpr float kSharpIfExpected = 0.25, kSharp = 0.7;
+
+inline bool are_within(Carrier a, Carrier b, double offset) {
+  return a.mirrored == b.mirrored && std::abs(a.offset - b.offset) <= offset;
+}
 
 }  // namespace
 
 void Matcher::track(int user, Carrier carrier) { tracked_[user] = carrier; }
 
+std::vector<Carrier> Matcher::expected() const {
+  std::vector<Carrier> carriers{{0, false}};
+  for (const auto& entry : tracked_) {
+    const auto is_close = [&](Carrier other) {
+      return are_within(other, entry.second, kClose / length_);
+    };
+    if (std::none_of(carriers.begin(), carriers.end(), is_close)) carriers.push_back(entry.second);
+  }
+  return carriers;
+}
+
 bool Matcher::expects(Carrier carrier) const {
-  return (!carrier.mirrored && std::abs(carrier.offset) * length_ <= 0.5) ||
-         std::any_of(tracked_.begin(), tracked_.end(), [&](const auto& entry) {
-           return entry.second.mirrored == carrier.mirrored &&
-                  std::abs(entry.second.offset - carrier.offset) * length_ < kSameCarrier;
-         });
+  const auto is_same = [&](auto& entry) {
+    return are_within(carrier, entry.second, kSameCarrier / length_);
+  };
+  return are_within(carrier, {0, false}, 0.5 / length_) ||
+         std::any_of(tracked_.begin(), tracked_.end(), is_same);
 }
 
 // A whole line of offset moves the period's spectrum by one place, and the wrong sense mirrors it.

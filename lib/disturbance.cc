@@ -92,7 +92,7 @@ bool Disturbance::is_present(double preamble_noise, double floor) const {
   return loaded.colour() > kMostColour + 1.5 * loaded.size / freedom;
 }
 
-VECTORISED Covariance Disturbance::covariance() const {
+VECTORISED Whitener Disturbance::whitener() const {
   const int antennas = x_.size(), length = format_.period_length();
   const int count = (format_.periods - 2) * length;
   const Sample turn(std::polar(1.0, -kTurn * offset_ * length));
@@ -109,17 +109,15 @@ VECTORISED Covariance Disturbance::covariance() const {
       total.add(prefixes_.antennas(symbol * kCompared), kCompared, 1.0 / prefixes_.length());
   }
   for (int a = 0; a < antennas; a++) total.load(a, kLoading * (fit_.signal[a] + total.power(a)));
-  return total;
+  return Whitener(total);
 }
 
-VECTORISED double Disturbance::suppress(Sample* slot) const {
+VECTORISED double Disturbance::suppress(const Whitener& whitener, Sample* slot) const {
   const int antennas = x_.size(), size = format_.subcarriers, elements = format_.symbols * size;
-  const Whitener whitener(covariance());
-  Rows white(antennas, elements), prefixes(antennas, prefixes_.length());
   Antennas rows;
   for (int a = 0; a < antennas; a++) rows.push_back(slot + a * elements);
-  whitener.apply(rows, elements, white);
-  whitener.apply(prefixes_.antennas(), prefixes.length(), prefixes);
+  const Rows white = whitener.apply(rows, elements);
+  const Rows prefixes = whitener.apply(prefixes_.antennas(), prefixes_.length());
   const PilotFit fit = fit_pilots(white[0]);
   const double signal = std::max(fit.total_signal, kLeastSnr * fit.noise.power());
 

@@ -19,9 +19,10 @@ class Disturbance {
   double snr() const;
   // Whether the noise is above `floor` anywhere, or comes from a direction.
   bool is_present(double preamble_noise, double floor) const;
+  Whitener whitener() const;
   // Whitens the antennas, turns down the symbols that are still drowned, and scales the signal to
   // unit power. Returns the antennas' mean SINR.
-  double suppress(Sample* slot) const;
+  double suppress(const Whitener& whitener, Sample* slot) const;
 
  private:
   struct PilotFit {
@@ -31,7 +32,6 @@ class Disturbance {
   };
 
   PilotFit fit_pilots(const Sample* slot) const;
-  Covariance covariance() const;
 
   const BurstFormat& format_;
   const Antennas& x_;

@@ -65,16 +65,21 @@ double frequency(const Sample* values, int count) {
 
 }  // namespace
 
+std::vector<Sample> tap_filter(std::vector<Sample> period) {
+  Fft(period.size()).forward(period.data(), 1);
+  for (Sample& value : period) value = conj(value) / float(period.size());
+  return period;
+}
+
 Matcher::Matcher(const BurstFormat& longest, int short_periods)
     : length_(longest.period_length()),
       short_periods_(short_periods),
       long_periods_(longest.periods),
       prefix_(longest.prefix),
       spectrum_(longest.period),
-      filter_(longest.tapered_period),
+      filter_(tap_filter(longest.tapered_period)),
       fft_(length_) {
-  fft_.forward(spectrum_.data(), 1), fft_.forward(filter_.data(), 1);
-  for (Sample& value : filter_) value = conj(value) / float(length_);
+  fft_.forward(spectrum_.data(), 1);
 }
 
 VECTORISED std::vector<Sample> Matcher::fold(const Antennas& x, int start, int count, double offset,

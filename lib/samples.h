@@ -126,6 +126,10 @@ inline void add(const Sample* x, int count, Sample* __restrict total) {
   for (int i = 0; i < count; i++) total[i] += x[i];
 }
 
+inline void conjugate(const Sample* x, int count, Sample* __restrict out) {
+  for (int i = 0; i < count; i++) out[i] = conj(x[i]);
+}
+
 inline void scale(Sample* x, int count, float factor) {
   for (int i = 0; i < count; i++) x[i] *= factor;
 }

@@ -1,5 +1,8 @@
 #include "slot.h"
 
+#include <optional>
+#include <utility>
+
 #include "disturbance.h"
 
 namespace xrpose {
@@ -23,28 +26,32 @@ inline Sample dc_offset(const BurstFormat& format, const Sample* x, const Sample
 }
 
 // What the cyclic prefixes say is left of the carrier offset, if they leave no doubt. A channel
-// that passes through a null during the preamble misleads it by a kilohertz or two.
+// that passes through a null during the preamble misleads it by a kilohertz or two, and another
+// user's preamble by more. `bias` is how many radians interference may add.
 inline double missed_offset(const BurstFormat& format, const Antennas& x,
-                            const std::vector<Sample>& dc, const Sample* turn) {
+                            const std::vector<Sample>& dc, Sample turn, const Whitener* whitener,
+                            double bias) {
   constexpr double kHarmless = 0.1;  // Radians a symbol.
   const int compared = format.prefix / 6 * 4, count = compared * format.symbols;
-  std::vector<Sample> prefixes(count), copies(count);
-  std::complex<double> total;
-  double power = 0;
+  const int half = rounded_up(count, Whitener::kStep);
+  Rows both(x.size(), 2 * half);  // The prefixes, and then their copies.
   for (size_t a = 0; a < x.size(); a++) {
     for (int symbol = 0; symbol < format.symbols; symbol++) {
       const Sample* prefix = x[a] + format.symbol_start(symbol) - kEarly - compared;
-      for (int i = 0; i < compared; i++) {
-        prefixes[symbol * compared + i] = prefix[i] - dc[a];
-        copies[symbol * compared + i] = prefix[i + format.subcarriers] - dc[a];
-      }
+      Sample* to = both[a] + symbol * compared;
+      for (int i = 0; i < compared; i++)
+        to[i] = prefix[i] - dc[a], to[i + half] = prefix[i + format.subcarriers] - dc[a];
     }
-    total += dot(prefixes.data(), copies.data(), count) * turn[format.subcarriers];
-    power += energy(copies.data(), count);
   }
-  const double variance = std::abs(power * power / norm(total) - 1) / (2 * count);
+  if (whitener) both = whitener->apply(both.antennas(), both.length());
+  std::complex<double> total;
+  double power = 0;
+  for (size_t a = 0; a < x.size(); a++)
+    total += dot(both[a], both[a] + half, count) * turn, power += energy(both[a] + half, count);
+  const int independent = whitener ? count * x.size() : count;
+  const double variance = std::abs(power * power / norm(total) - 1) / (2 * independent);
   const double angle = arg(total);
-  const bool clear = std::abs(angle) > kHarmless + 4 * std::sqrt(variance);
+  const bool clear = std::abs(angle) > kHarmless + 4 * std::sqrt(variance) + bias;
   return clear ? angle / kTurn / format.subcarriers : 0;
 }
 
@@ -105,33 +112,45 @@ inline double weight_antennas(std::vector<Powers> measured, int elements, Sample
 
 VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, double offset,
                                 const Pilots* pilots, double floor, Sample* slot) {
+  constexpr int kMostRetunings = 2;
   const int needed = format.preamble_length() + format.samples_for(format.symbols);
-  const auto untuned = tuning(-offset, needed);
-  std::vector<Sample> dc;
-  for (const Sample* samples : x) dc.push_back(dc_offset(format, samples, untuned.data()));
-  // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
-  auto turn = tuning(offset + 0.5, needed);
-  if (const double missed = missed_offset(format, x, dc, turn.data())) {
-    offset += missed;
-    turn = tuning(offset + 0.5, needed);
-  }
-  std::vector<Powers> measured;
-  double preamble_noise = 0;
-  for (size_t a = 0; a < x.size(); a++) {
-    measured.push_back(powers(format, x[a], dc[a], turn.data()));
-    preamble_noise += measured.back().noise;
-  }
-  transform(format, x, dc, turn.data(), slot);
-  const int elements = format.symbols * format.subcarriers;
-  if (!pilots) return {offset, 1 / weight_antennas(measured, elements, slot), 0, preamble_noise};
+  const int antennas = x.size(), elements = format.symbols * format.subcarriers;
+  for (int retunings = 0;; retunings++) {
+    const auto untuned = tuning(-offset, needed);
+    std::vector<Sample> dc;
+    for (const Sample* samples : x) dc.push_back(dc_offset(format, samples, untuned.data()));
+    // Half a turn a sample more moves DC to the middle, and leaves the preamble periodic.
+    const auto turn = tuning(offset + 0.5, needed);
+    std::vector<Powers> measured;
+    double least = 0;
+    for (int a = 0; a < antennas; a++) {
+      measured.push_back(powers(format, x[a], dc[a], turn.data()));
+      least += measured.back().noise;
+    }
+    transform(format, x, dc, turn.data(), slot);
 
-  const Disturbance disturbance(format, x, dc, offset, *pilots, slot);
-  const double least = std::min(preamble_noise, disturbance.noise());
-  if (disturbance.is_present(preamble_noise, std::min(floor, least))) {
-    const double snr = disturbance.suppress(slot);
-    return {offset, 1 / snr, snr, least, true};
+    std::optional<Whitener> whitener;
+    double pilot_snr = 0, bias = 0;
+    if (pilots) {
+      const Disturbance disturbance(format, x, dc, offset, *pilots, slot);
+      const double in_preamble = std::exchange(least, std::min(least, disturbance.noise()));
+      pilot_snr = disturbance.snr();
+      if (disturbance.is_present(in_preamble, std::min(floor, least))) {
+        whitener = disturbance.whitener();
+        pilot_snr = disturbance.suppress(*whitener, slot);
+        // Whitened, each interferer is as strong as one antenna's noise.
+        bias = std::min(antennas, 2) / (antennas * pilot_snr);
+      }
+    }
+    const double missed = missed_offset(format, x, dc, turn[format.subcarriers],
+                                        whitener ? &*whitener : nullptr, bias);
+    if (missed && retunings < kMostRetunings) {
+      offset += missed;
+    } else {
+      const double snr = whitener ? pilot_snr : weight_antennas(measured, elements, slot);
+      return {offset, 1 / snr, pilot_snr, least, bool(whitener)};
+    }
   }
-  return {offset, 1 / weight_antennas(measured, elements, slot), disturbance.snr(), least};
 }
 
 }  // namespace xrpose

@@ -66,10 +66,8 @@ void WhitenedStream::seek(const RawStream& raw, int64_t sample, int count, Anten
 }
 
 Rows WhitenedStream::copy(const RawStream& raw, int64_t first, int count) const {
-  Rows rows(raw.antennas(), rounded_up(count, Whitener::kStep));
-  const int order = whitener.order();
-  whitener.apply(raw.copy(first - order, rows.length() + order).antennas(), rows.length(), rows);
-  return rows;
+  const int order = whitener.order(), whole = rounded_up(count, Whitener::kStep);
+  return whitener.apply(raw.copy(first - order, whole + order).antennas(), whole);
 }
 
 }  // namespace xrpose

@@ -78,8 +78,9 @@ Whitener::Whitener(const Covariance& covariance)
   }
 }
 
-VECTORISED void Whitener::apply(const Antennas& x, int count, Rows& out) const {
+VECTORISED Rows Whitener::apply(const Antennas& x, int count) const {
   constexpr int kLanes = kStep / 4;
+  Rows out(antennas_, count);
   Antennas inputs;
   for (int delay = 0; delay <= order_; delay++) {
     for (const Sample* samples : x) inputs.push_back(samples + delay);
@@ -99,6 +100,7 @@ VECTORISED void Whitener::apply(const Antennas& x, int count, Rows& out) const {
         result[i] = re[i] + SWAPPED(im[i]) * Lanes{-1, 1, -1, 1, -1, 1, -1, 1};
     }
   }
+  return out;
 }
 
 }  // namespace xrpose

@@ -42,7 +42,7 @@ class Whitener {
   explicit Whitener(const Covariance& covariance);
 
   // `x` has `order()` more samples than `count`, which is a multiple of kStep.
-  void apply(const Antennas& x, int count, Rows& out) const;
+  Rows apply(const Antennas& x, int count) const;
   int order() const { return order_; }
 
  private:

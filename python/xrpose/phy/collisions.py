@@ -9,10 +9,11 @@ from xrpose.arrays import phasor
 from xrpose.phy.coding import coding_of
 from xrpose.phy.decoding import BurstDecoder, ReceivedBurst
 from xrpose.phy.numerology import Numerology
-from xrpose.phy.sync import Excerpt, Synchronizer
+from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
 from xrpose.phy.waveform import modulate_bits
 
 _MOST_ROUNDS = 12
+_RESIDUE = 0.02
 # The taps that are fitted before the first path and after the prefix, and the terms in time.
 _MORE_TAPS, _TIME_TERMS = 6, 3
 # Beams: the periods over which a preamble is sought, and how much of a beam's power must repeat.
@@ -37,9 +38,15 @@ class CollisionResolver:
     def __call__(self, excerpt: Excerpt) -> list[ReceivedBurst]:
         """The bursts whose packets are whole. The excerpt's samples are used up."""
         rest, decoded = excerpt.samples, list[ReceivedBurst]()
+        before = _levels(rest, self._numerology)
         for _ in range(_MOST_ROUNDS):
-            attempts = (self._new_in(view, decoded) for view in self._views(rest))
-            if not (new := next(filter(None, attempts), None)):
+            levels = _levels(rest, self._numerology)
+            loud = levels > _RESIDUE * before + 1.5 * levels.min() * (levels.min() < before.min() / 2 or levels.min() < levels.max() / 2)
+            if not loud.any():
+                break
+            sifted = self._synchronizer.sift(excerpt)
+            new = self._new(sifted, decoded) or self._new(self._synchronizer.copy()(rest), decoded) or self._new([_retuned(x) for x in sifted if x.mode], decoded)
+            if not new:
                 break
             for burst in sorted(new, key=lambda burst: burst.noise_var):
                 cancel(rest, burst)
@@ -48,15 +55,29 @@ class CollisionResolver:
             burst.sample += excerpt.start
         return decoded
 
-    def _new_in(self, samples: np.ndarray, decoded: list[ReceivedBurst]) -> list[ReceivedBurst]:
-        found = self._decoder(self._synchronizer.copy()(samples))
-        return [x for x in found if x.header and not any(map(x.is_same, decoded))]
+    def _new(self, groups: list[Bursts], decoded: list[ReceivedBurst]) -> list[ReceivedBurst]:
+        new = []
+        for burst in self._decoder(groups):
+            if burst.header and not any(map(burst.is_same, decoded + new)):
+                new.append(burst)
+        return new
 
-    def _views(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        yield samples
-        if len(samples) > 1:
-            for weights in preamble_beams(samples, self._numerology):
-                yield weights @ samples
+
+def _retuned(found):
+    numerology = found.mode.numerology
+    errors = np.array([-4, -3, -2, -1, 1, 2, 3, 4]) * 0.035 * numerology.spacing
+    rows = np.arange(len(found.y)).repeat(len(errors))
+    errors = np.resize(errors, len(rows))
+    times = np.arange(numerology.symbols) * (numerology.symbol_length / numerology.sample_rate)
+    many = Bursts(found.mode, *(np.asarray(column)[rows] for column in found[1:]))
+    turned = many.y * phasor(-np.outer(errors, times))[:, None, :, None]
+    return many._replace(y=turned, carrier_offset=many.carrier_offset + errors, signal=many.signal.tolist())
+
+
+def _levels(samples, numerology):
+    length = numerology.period_length
+    periods = samples[:, : samples.shape[1] // length * length].reshape(len(samples), -1, length)
+    return np.convolve(periods.var(axis=2).sum(axis=0), np.ones(_WINDOW + 1), "valid")
 
 
 def cancel(samples: np.ndarray, burst: ReceivedBurst) -> None:
@@ -78,49 +99,23 @@ def cancel(samples: np.ndarray, burst: ReceivedBurst) -> None:
     times = (np.arange(len(regressors)) - fitted.start) * (times[1] - times[0]) - 1
     adjoint = regressors[fitted].conj()
     gram = regressors[fitted].T @ adjoint
-    energy = gram[0, 0].real
-    # The ridge stands for the guard bands, where nothing was sent.
-    inverse = np.linalg.inv(gram + np.eye(taps, dtype=np.float32) * (1e-4 * energy))
     dc = part.mean(axis=1, keepdims=True)
     for degree in range(_TIME_TERMS):
         # Legendre's polynomials are orthogonal, so each can be fitted to what the last has left.
         term = np.polynomial.Legendre.basis(degree)(times).astype(np.float32)
-        rest, weight = part[:, fitted] - dc, 2 * degree + 1
-        gains = (rest * term[fitted]) @ adjoint @ inverse * weight
-        part -= (_shrunk(gains, gram, rest, weight) @ regressors.T) * term
+        rest = (part[:, fitted] - dc) * term[fitted]
+        gains = _wiener_taps(rest @ adjoint, gram / (2 * degree + 1), rest, degree)
+        part -= (gains @ regressors.T) * term
 
 
-def _shrunk(gains: np.ndarray, gram: np.ndarray, rest: np.ndarray, weight: int) -> np.ndarray:
-    return gains
-
-
-def preamble_beams(samples: np.ndarray, numerology: Numerology) -> Iterator[np.ndarray]:
-    """Matrices [antennas, antennas], whose first rows each pick out one preamble from the others.
-
-    As in second-order blind identification (Belouchrani et al., 1997), the beams are eigenvectors
-    of the whitened correlation at a lag of one period. Two preambles have different eigenvalues
-    unless their carriers and their times are the same, and data has none to speak of.
-    """
-    antennas, length = len(samples), numerology.period_length
-    periods = samples[:, : samples.shape[1] // length * length].reshape(antennas, -1, length)
-    periods = (periods - periods.mean(axis=2, keepdims=True)).swapaxes(0, 1)
-    if len(periods) <= _WINDOW:
-        return
-    adjoints = periods.conj().swapaxes(1, 2)
-    powers = sliding_window_view(periods @ adjoints, _WINDOW + 1, 0).mean(-1)
-    lagged = sliding_window_view(periods[1:] @ adjoints[:-1], _WINDOW, 0).mean(-1)
-    loading = 1e-4 * np.trace(powers, axis1=1, axis2=2).real.max() / antennas + 1e-30
-    whiteners = np.linalg.inv(np.linalg.cholesky(powers + loading * np.eye(antennas)))
-    repeating = whiteners @ lagged @ whiteners.conj().swapaxes(1, 2)
-    scores = np.linalg.norm(repeating, axis=(1, 2))
-    for _ in range(_MOST_WINDOWS):
-        best = int(scores.argmax())
-        scores[max(best - _WINDOW, 0) : best + _WINDOW + 1] = 0
-        shares, vectors = np.linalg.eig(repeating[best].conj().T)
-        chosen = [x for x in np.argsort(-abs(shares))[:_MOST_BEAMS] if abs(shares[x]) > _REPEATING]
-        if not chosen:
-            return
-        for column in chosen:
-            directions = np.linalg.qr(vectors[:, [column]], "complete")[0].conj().T
-            directions[1:] *= _BESIDE_BEAM
-            yield (directions @ whiteners[best]).astype(np.complex64)
+def _wiener_taps(correlations, gram, rest, degree) -> np.ndarray:
+    energy, count = gram[0, 0].real, rest.shape[1]
+    identity = np.eye(len(gram), dtype=np.float32)
+    # The ridge stands for the guard bands, where nothing was sent.
+    first = correlations @ np.linalg.inv(gram + identity * (0.02 * energy))
+    explained = np.vdot(correlations, first).real / (2 * degree + 1)
+    noise = max(np.vdot(rest, rest).real - explained, 1e-3 * explained, 1e-30) * (2 * degree + 1) / rest.size
+    error = noise / energy
+    powers = (abs(first) ** 2).mean(axis=0) / error
+    ridge = energy / np.maximum(powers - 1.5, 0.02)
+    return correlations @ np.linalg.inv(gram + np.diag(ridge.astype(np.float32)))

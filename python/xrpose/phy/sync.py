@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Excerpt(NamedTuple):
 
     start: int
     samples: np.ndarray
+    carriers: list[_kernels.Carrier]  # On which bursts have been heard.
 
 
 class Synchronizer:
@@ -103,7 +104,17 @@ class Synchronizer:
             last: no more will come, so bursts under new interference are looked for at once.
         """
         found, excerpts = self._kernel.push(list(streams), last)
-        self.excerpts, groups = list(map(Excerpt._make, excerpts)), []
+        self.excerpts, groups = list(map(Excerpt._make, excerpts)), self._groups(found)
+        self.bursts += sum(len(group.y) for group in groups)
+        self.samples += len(streams[0])
+        return groups
+
+    def sift(self, excerpt: Excerpt) -> list[Bursts]:
+        """The bursts in an excerpt by a slower search, which tells overlapping preambles apart."""
+        return self._groups(self._kernel.sift(list(excerpt.samples), excerpt.carriers))
+
+    def _groups(self, found: list[tuple[Any, ...]]) -> list[Bursts]:
+        groups = []
         for index, *columns in found:
             if not (finite := np.isfinite(columns[1])).all():  # As after NaN samples.
                 columns = [values[finite] for values in columns]
@@ -114,6 +125,4 @@ class Synchronizer:
             if len(slots):
                 offsets *= self._sample_rate
                 groups.append(Bursts(mode, slots, noise_var, offsets, starts, signals, *flags))
-            self.bursts += len(slots)
-        self.samples += len(streams[0])
         return groups
