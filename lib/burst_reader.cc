@@ -8,8 +8,9 @@ int BurstReader::fewest_periods() const {
   return periods;
 }
 
-VECTORISED std::optional<Signal> BurstReader::read_signal(const Antennas& x, double offset,
-                                                          const Taps& taps, float threshold) const {
+VECTORISED std::vector<Signal> BurstReader::read_signals(const Antennas& x, double offset,
+                                                         const Taps& taps, float threshold,
+                                                         size_t most) const {
   const BurstFormat& format = longest();
   const int size = format.subcarriers, length = format.period_length(), count = x.size();
   const auto turn = tuning(offset, size);
@@ -28,7 +29,7 @@ VECTORISED std::optional<Signal> BurstReader::read_signal(const Antennas& x, dou
     for (int k = 0; k < size; k++)
       combined[k] += conj(channels[a * size + k]) * symbols[a * size + k];
   }
-  return signal_field.read(combined.data(), threshold);
+  return signal_field.read(combined.data(), threshold, most);
 }
 
 Reception BurstReader::demodulate(const Antennas& x, Signal signal, double offset, double floor,

@@ -35,8 +35,8 @@ struct BurstReader {
   int until_signal() const { return longest().samples_for(signal_field.symbol + 1); }
 
   // `x` points at that symbol's last `subcarriers` samples, on the antennas that `taps` is for.
-  std::optional<Signal> read_signal(const Antennas& x, double offset, const Taps& taps,
-                                    float threshold) const;
+  std::vector<Signal> read_signals(const Antennas& x, double offset, const Taps& taps,
+                                   float threshold, size_t most) const;
   // `x` points at the burst's start. See slot.h.
   Reception demodulate(const Antennas& x, Signal signal, double offset, double floor,
                        Sample* slot) const;

@@ -32,7 +32,9 @@ void Synchronizer::ask_for_loud_blocks(std::vector<int64_t> blocks, int64_t epoc
   const double least = std::max(kLoud * noise_floor(search), kLeastShare * mean);
   std::sort(blocks.begin(), blocks.end());
   for (const int64_t block : blocks) {
-    if (search.levels.mean(block, kBlockPeriods) > least)
+    const bool is_cut =
+        block * length() >= last_cut_.from && (block + kBlockPeriods) * length() <= last_cut_.to;
+    if (!is_cut && search.levels.mean(block, kBlockPeriods) > least)
       ask_for_excerpt(block * length(), (block + kBlockPeriods) * length());
   }
 }
@@ -57,6 +59,7 @@ void Synchronizer::cut_excerpts(int64_t end, bool last, Found& found) {
     if (count <= 0) continue;
     Rows samples =
         search.whitened ? background_.whitened->copy(raw_, from, count) : raw_.copy(from, count);
+    last_cut_ = span;
     found.excerpts.push_back({from, count, std::move(samples), matcher_.expected()});
   }
 }

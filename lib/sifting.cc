@@ -9,9 +9,9 @@ namespace {
 constexpr int kPeriods = 3;
 // A path's power over its profile's mean. Data reaches it about once in 1,000 taps.
 constexpr float kLeastPeak = 3.7;
-constexpr size_t kMostPaths = 96, kMostBursts = 8;
+constexpr size_t kMostPaths = 96, kMostOnAPath = 3, kMostBursts = 6;
 // Far above what the best of all signals scores on anything, since it is tried so often.
-constexpr float kLeastMetric = 19;
+constexpr float kLeastMetric = 17;
 
 struct Path {
   int period, delay;  // The first of its periods, and its place in them.
@@ -103,8 +103,8 @@ VECTORISED void sight(const BurstReader& reader, const Antennas& x, int count, C
     Antennas symbol = x;
     for (const Sample*& samples : symbol)
       samples += end + reader.until_signal() - format.subcarriers;
-    if (const auto signal = reader.read_signal(symbol, offset, own, kLeastMetric))
-      sightings.push_back({*signal, end, {offset, carrier.mirrored}});
+    for (const Signal signal : reader.read_signals(symbol, offset, own, kLeastMetric, kMostOnAPath))
+      sightings.push_back({signal, end, {offset, carrier.mirrored}});
   }
 }
 

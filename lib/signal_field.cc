@@ -18,28 +18,41 @@ inline void walsh_hadamard(std::vector<Sample>& values) {
 
 }  // namespace
 
-VECTORISED std::optional<Signal> SignalField::read(const Sample* combined, float threshold) const {
+VECTORISED std::vector<Signal> SignalField::read(const Sample* combined, float threshold,
+                                                 size_t most) const {
+  // A signal that shares one of its two functions with the true one scores a quarter as much.
+  constexpr float kLeastShare = 0.4;
   const int size = pilots.size();
   std::vector<Sample> covers(size), scores(size);
+  std::vector<float> powers(size);
   for (int k = 0; k < size; k++) covers[k] = combined[k] * conj(pilots[k]);
-  const float mean = 2 * energy(covers.data(), size);
-  float best = threshold * mean;
-  std::optional<Signal> found;
+  const float scale = 0.5 / energy(covers.data(), size);
+  std::vector<Signal> found;
   for (size_t order = 0; order < chips.size(); order++) {
     for (int k = 0; k < size; k++) scores[chips[order][k]] = covers[k];
     walsh_hadamard(scores);
-    // The strongest function is nearly always one of the two, which saves trying every pair.
-    const int strongest = std::max_element(scores.begin(), scores.end(),
-                                           [](Sample a, Sample b) { return norm(a) < norm(b); }) -
-                          scores.begin();
-    for (const int code : codes) {
-      for (const int real : {strongest, strongest ^ code}) {
-        const int user = order * size + real;
-        const float score = norm(scores[real] - Sample(0, 1) * scores[real ^ code]);
-        if (score > best && (code || !user)) best = score, found = Signal{user, code, score / mean};
+    for (int k = 0; k < size; k++) powers[k] = norm(scores[k]);
+    // A signal nearly always has one of the strongest functions, which saves trying every pair.
+    for (size_t tried = 0; tried < 2 * most - 1; tried++) {
+      const int strongest = std::max_element(powers.begin(), powers.end()) - powers.begin();
+      for (const int code : codes) {
+        if (powers[strongest ^ code] < 0) continue;  // That pair has been tried.
+        for (const int real : {strongest, strongest ^ code}) {
+          const int user = order * size + real;
+          const float metric = norm(scores[real] - Sample(0, 1) * scores[real ^ code]) * scale;
+          if (metric > threshold && (code || !user))
+            found.push_back({user, code, metric}),
+                threshold = std::max(threshold, kLeastShare * metric);
+          if (!code) break;
+        }
       }
+      powers[strongest] = -1;
     }
   }
+  std::stable_sort(found.begin(), found.end(),
+                   [](Signal a, Signal b) { return a.metric > b.metric; });
+  while (found.size() > most || (!found.empty() && found.back().metric < threshold))
+    found.pop_back();
   return found;
 }
 

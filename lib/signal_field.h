@@ -2,8 +2,6 @@
 // python/xrpose/phy/signal_field.py.
 #pragma once
 
-#include <optional>
-
 #include "samples.h"
 
 namespace xrpose {
@@ -21,9 +19,9 @@ struct SignalField {
   std::vector<std::vector<int>> chips;  // For each order, the chip on each subcarrier.
   std::vector<int> codes;               // Those in use. Only user 0 has code 0.
 
-  // The likeliest signal in the symbol's subcarriers, whose phase may be off by any constant.
-  // Nothing if its metric is below `threshold`.
-  std::optional<Signal> read(const Sample* combined, float threshold) const;
+  // Up to `most` signals in the symbol's subcarriers, whose phase may be off by any constant, the
+  // likeliest first. None has a metric below `threshold`, or far below the first's.
+  std::vector<Signal> read(const Sample* combined, float threshold, size_t most) const;
   // With DC in the middle.
   std::vector<Sample> pilots_of(Signal signal) const;
 };

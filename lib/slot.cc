@@ -112,7 +112,7 @@ inline double weight_antennas(std::vector<Powers> measured, int elements, Sample
 
 VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, double offset,
                                 const Pilots* pilots, double floor, Sample* slot) {
-  constexpr int kMostRetunings = 2;
+  constexpr int kMostRetunings = 4;
   const int needed = format.preamble_length() + format.samples_for(format.symbols);
   const int antennas = x.size(), elements = format.symbols * format.subcarriers;
   for (int retunings = 0;; retunings++) {
@@ -139,7 +139,7 @@ VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, do
         whitener = disturbance.whitener();
         pilot_snr = disturbance.suppress(*whitener, slot);
         // Whitened, each interferer is as strong as one antenna's noise.
-        bias = std::min(antennas, 2) / (antennas * pilot_snr);
+        bias = floor ? std::min(antennas, 2) / (antennas * pilot_snr) : 0;
       }
     }
     const double missed = missed_offset(format, x, dc, turn[format.subcarriers],

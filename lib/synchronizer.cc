@@ -187,12 +187,13 @@ std::optional<Signal> Synchronizer::read_signal(const Candidate& candidate) {
                           preamble.end + reader_.until_signal() - size, size);
   // The best of all signals scores about 10 on anything. More is asked where more is due.
   const float threshold = 12 + 12 * preamble.correlation * preamble.correlation;
-  const auto signal =
-      reader_.read_signal(chosen(x, candidate.antennas), preamble.offset, preamble.taps, threshold);
+  const auto signals = reader_.read_signals(chosen(x, candidate.antennas), preamble.offset,
+                                            preamble.taps, threshold, 1);
+  if (!signals.empty()) return signals[0];
   // Format 1 has no signal field, and its slots need not have the usual pilots.
-  if (!signal && candidate.metric > kClear && preamble.periods == reader_.longest().periods)
+  if (candidate.metric > kClear && preamble.periods == reader_.longest().periods)
     return Signal{0, 0, 0};
-  return signal;
+  return std::nullopt;
 }
 
 void Synchronizer::demodulate_until(int64_t end, const NextSlot& next_slot, Found& found) {

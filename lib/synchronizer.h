@@ -87,7 +87,8 @@ class Synchronizer {
   int64_t next_period_ = -1, epoch_ = 0;  // The latter is the first period not yet examined.
   std::deque<Candidate> waiting_;         // In the order of their preambles' ends.
   std::deque<Heard> heard_;
-  std::deque<Span> excerpts_;
+  std::deque<Span> excerpts_;  // Those that wait for their last samples.
+  Span last_cut_{};
 };
 
 }  // namespace xrpose

@@ -19,6 +19,7 @@ from xrpose.phy.sync import Bursts
 # So many bursts of format 1 are tried on every grid. Test patterns would be tried for ever.
 _MOST_TRIALS = 100
 _LAST_BITS = 400
+SAME_WITHIN = 100  # Samples.
 
 
 @dataclass
@@ -53,7 +54,8 @@ class ReceivedBurst:
         return self.header.user if self.header else None
 
     def is_same(self, other: "ReceivedBurst") -> bool:
-        return self.header == other.header and abs(self.sample - other.sample) < 100
+        """Whether both are one burst that was found twice."""
+        return self.header == other.header and abs(self.sample - other.sample) < SAME_WITHIN
 
     @property
     def snr_db(self) -> float:
@@ -113,7 +115,7 @@ class BurstDecoder:
     def _find_grid(self, found: Bursts) -> None:
         combined_snr = found.y.shape[1] / found.noise_var
         for row in np.flatnonzero(combined_snr > 1)[: self._trials_left]:
-            one = Bursts._make([None, *(column[row : row + 1] for column in found[1:])])
+            one = found.take(row[None])
             for grid in dict.fromkeys([self._format_1.grid, *FORMAT_1_GRIDS]):
                 mode = find_mode(CONVOLUTIONAL, grid)
                 receiver = self._receiver_for(grid) or Receiver("ls", grid)

@@ -1,7 +1,6 @@
 """Packets to samples and samples to timed packets, as plain objects."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,8 +11,9 @@ from xrpose.formats.files import StrPath
 from xrpose.phy.coding import coding_of
 from xrpose.phy.collisions import CollisionResolver
 from xrpose.phy.decoding import BurstDecoder, ReceivedBurst
-from xrpose.phy.framing import PACKET_BITS, Header
+from xrpose.phy.framing import PACKET_BITS
 from xrpose.phy.grid import ResourceGrid
+from xrpose.phy.merging import BurstMerger
 from xrpose.phy.modes import DEFAULT_MODE, Mode, find_mode
 from xrpose.phy.receiver import Receiver
 from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
@@ -22,7 +22,7 @@ from xrpose.phy.waveform import modulate_bits
 # Time slots times antennas that a thread takes at a time. Fewer cost more in handing over.
 _PART_BURSTS = 384
 _MOST_THREADS = 4
-_MOST_RECENT = 4096
+_Looks = tuple[list[ReceivedBurst], list[ReceivedBurst]]  # The first look's, and the second's.
 
 
 class Modulator:
@@ -56,6 +56,7 @@ class Demodulator:
     Attributes:
         synchronizer: with the counts of samples, preambles and bursts.
         decoder: with the count of bursts in modes that the receiver does not fit.
+        merger: with the count of packets that took a second look.
     """
 
     def __init__(
@@ -76,9 +77,8 @@ class Demodulator:
         self.receiver = receiver
         self.receiver.require_antennas(antennas)
         self.decoder, self._antennas = BurstDecoder(receiver), antennas
-        self._resolver = CollisionResolver(self.synchronizer.copy(), self.decoder, grid.numerology)
-        self._given, self._damaged = deque[tuple[int, Header]](maxlen=_MOST_RECENT), list[ReceivedBurst]()
-        self.recovered = 0
+        self._resolver = CollisionResolver(self.synchronizer.copy(), self.decoder)
+        self.merger = BurstMerger()
         threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
         self._step = _PART_BURSTS * grid.numerology.burst_length // antennas
@@ -104,25 +104,17 @@ class Demodulator:
         return self._merged(part.result() for part in pending)
 
     def finish(self) -> list[ReceivedBurst]:
-        """The bursts that interference near the end of the samples has held up."""
+        """At the end of the samples: the bursts that interference just before it has held up."""
         nothing = np.empty((self._antennas, 0), np.complex64)
-        return list(self._merged([self._decode(*self._search(nothing, last=True))]))
+        return self.merger(*self._decode(*self._search(nothing, last=True)))
 
-    def _search(self, samples, last=False):
+    def _search(
+        self, samples: Sequence[np.ndarray] | np.ndarray, last: bool = False
+    ) -> tuple[list[Bursts], list[Excerpt]]:
         return self.synchronizer(samples, last), self.synchronizer.excerpts
 
-    def _decode(self, groups, excerpts):
-        return self.decoder(groups), [(x, self._resolver(x)) for x in excerpts]
+    def _decode(self, groups: list[Bursts], excerpts: list[Excerpt]) -> _Looks:
+        return self.decoder(groups), [burst for each in excerpts for burst in self._resolver(each)]
 
-    def _merged(self, parts):
-        for first, seconds in parts:
-            for burst in first:
-                if burst.header:
-                    self._given.append((burst.sample, burst.header))
-                yield burst
-            for excerpt, found in seconds:
-                for burst in found:
-                    if not any(h == burst.header and abs(s - burst.sample) < 100 for s, h in self._given):
-                        self._given.append((burst.sample, burst.header))
-                        self.recovered += 1
-                        yield burst
+    def _merged(self, parts: Iterable[_Looks]) -> Iterator[ReceivedBurst]:
+        return (burst for looks in parts for burst in self.merger(*looks))

@@ -32,6 +32,11 @@ class Bursts(NamedTuple):
     mirrored: np.ndarray  # Whether each came with I and Q swapped.
     disturbed: np.ndarray  # Whether each had interference of its own, which an excerpt will hold.
 
+    def take(self, rows: np.ndarray) -> "Bursts":
+        """Those with these indices."""
+        some = Bursts(self.mode, *(np.asarray(column)[rows] for column in self[1:]))
+        return some._replace(signal=[self.signal[row] for row in rows])
+
 
 class Excerpt(NamedTuple):
     """Samples [antennas, n] that may hold more bursts than were found in them.
