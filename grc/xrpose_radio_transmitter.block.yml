@@ -30,6 +30,13 @@ parameters:
   dtype: raw
   default: None
   hide: part
+- id: hop
+  label: Hop between time slots
+  dtype: bool
+  default: 'True'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 
 inputs:
 - label: imu
@@ -52,7 +59,7 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.radio_transmitter(grid=${grid}, users=${users}, silence=${silence}, mode=${mode}, stream=${stream})
+  make: xrpose.radio_transmitter(grid=${grid}, users=${users}, silence=${silence}, mode=${mode}, stream=${stream}, hop=${hop})
 
 documentation: |
   The Packet Encoder, FEC Encoder, QAM/OFDM Mapper and Burst Modulator in one block.
@@ -66,6 +73,9 @@ documentation: |
   Users: how many bursts make one frame of 1/60 s. Silence fills the rest of each frame with
   zeros, as a radio needs; a simulation runs faster without.
 
+  Hop: every user but user 0 has another time slot in each frame, so that radios without a common
+  clock do not stay in collision. Air format 1 and a stream without silence never hop.
+
   Input imu: float[204], one frame: 17 row-major orientation matrices (the identity in the
   T-pose), then 17 accelerations in m/s^2 (Y up, no gravity). NaN marks an absent sensor.
 
@@ -73,6 +83,7 @@ documentation: |
 
   Output bits (optional): one slot's bits in this mode, each 0 or 1.
 
-  Reads user, frame and any tx_time, and puts them on each burst's first sample.
+  Reads user, frame and any tx_time, and puts them on each burst's first sample. A tx_time is
+  that of the user's fixed time slot, and moves with the hop.
 
 file_format: 1

@@ -23,7 +23,7 @@ class TimedFrame(NamedTuple):
     lost: bool
     snr: float | None = None
     recovered: bool = False  # Whether it came only with the next frame's packet.
-    radio_time: float | None = None  # At which its burst began, or was due.
+    radio_time: float | None = None  # At which its burst began or was due, less any hop.
 
 
 class Concealer:

@@ -46,9 +46,13 @@ class Packetizer:
         self._last: dict[int, tuple[int, np.ndarray]] = {}
 
     def __call__(
-        self, frames: np.ndarray, users: Sequence[int], numbers: Sequence[int]
+        self, frames: np.ndarray, users: Sequence[int], numbers: Sequence[int], hop: bool = False
     ) -> np.ndarray:
-        """Frames [n, 204] to packets [n, 896]. A sensor with no rotation is sent as absent."""
+        """Frames [n, 204] to packets [n, 896]. A sensor with no rotation is sent as absent.
+
+        Args:
+            hop: state, in format 2, that the bursts will be sent in their `hopped_slot`s.
+        """
         frames = np.array(frames, np.float32)
         if not frames.shape == (len(users), FRAME_SIZE) == (len(numbers), FRAME_SIZE):
             raise InputError(f"frames must be [n, {FRAME_SIZE}], with a user and a number for each")
@@ -56,13 +60,15 @@ class Packetizer:
             require_one_of("a packet's user", int(user), range(USER_NUMBERS[self.air_format]))
         self.frames += len(frames)
         if self.air_format == 2:
-            return self._format_2(frames, list(map(int, users)), list(map(int, numbers)))
+            return self._format_2(frames, list(map(int, users)), list(map(int, numbers)), hop)
         packets, clipped = fixed_length.encode(frames, users, numbers)
         self.clipped += clipped
         self.frame_bits = self.payload_bits = self.frames * PAYLOAD_BITS
         return packets
 
-    def _format_2(self, frames: np.ndarray, users: list[int], numbers: list[int]) -> np.ndarray:
+    def _format_2(
+        self, frames: np.ndarray, users: list[int], numbers: list[int], hop: bool
+    ) -> np.ndarray:
         previous, follows = np.zeros_like(frames), np.zeros(len(frames), bool)
         streams = []
         for row, (user, number) in enumerate(zip(users, numbers, strict=True)):
@@ -75,7 +81,7 @@ class Packetizer:
         payloads = codec.encode(frames, previous, follows)
         sizes = map(size_for, payloads.length.tolist())
         rows = zip(users, numbers, streams, sizes, strict=True)
-        headers = [Header(2, *fields) for fields in rows]
+        headers = [Header(2, user, *rest, hopping=hop and user > 0) for user, *rest in rows]
         self.clipped += payloads.clipped
         self.frame_bits += sum(payloads.frame_length.tolist())
         self.payload_bits += sum(header.payload_bits for header in headers)
@@ -108,5 +114,14 @@ def unpack(
     arrivals: list[Arrival | None] = [None] * len(headers)
     for row, header in (first | second).items():
         imu, before = frames[row]
-        arrivals[row] = Arrival(header.user, header.number, None, imu, None, before, header.stream)
+        arrivals[row] = Arrival(
+            header.user,
+            header.number,
+            None,
+            imu,
+            None,
+            before,
+            header.stream,
+            hopping=header.hopping,
+        )
     return arrivals

@@ -1,7 +1,8 @@
 """When a transmitter's packets are due, which tells it from another with the same user number.
 
 A transmitter sends frame n at `origin + n` frame periods. So two packets are from one transmitter
-if their counters differ by as many frames as lie between their arrivals.
+if their counters differ by as many frames as lie between their arrivals. That holds for one that
+hops too, once its hops are undone.
 """
 
 import itertools
@@ -12,6 +13,7 @@ import numpy as np
 
 from xrpose.imu import frame
 from xrpose.phy.framing import FRAME_NUMBERS
+from xrpose.phy.hopping import hopped_slot
 from xrpose.phy.numerology import Numerology
 
 JITTER_SAMPLES = 200
@@ -34,6 +36,25 @@ class Arrival(NamedTuple):
     stream: int | None = None  # From its header. Format 1 has 0.
     numerology: Numerology | None = None  # Of its burst, if that is known.
     radio_time: float | None = None  # Of `sample`, by the radio's own clock.
+    hopping: bool = False  # From its header.
+
+
+def without_hop(arrival: Arrival, numerology: Numerology) -> Arrival:
+    """`arrival` with the times of its frame's start, if its sender hops.
+
+    Args:
+        numerology: of its burst, unless it has its own.
+    """
+    if not arrival.hopping or arrival.sample is None:
+        return arrival
+    numerology, seconds = arrival.numerology or numerology, arrival.radio_time
+    delay = (
+        hopped_slot(arrival.user, arrival.number, numerology.time_slots) * numerology.burst_length
+    )
+    return arrival._replace(
+        sample=arrival.sample - delay,
+        radio_time=None if seconds is None else seconds - delay / numerology.sample_rate,
+    )
 
 
 def frames_between(first: int, second: int) -> int:

@@ -22,6 +22,8 @@ LONGEST_GAP = 10 * 60 * FRAME_RATE
 # In frames: how far packets may be out of order, how many a stalled transmitter may spoil, and
 # how many a receiver may drop without saying so.
 _REORDERING, _STALL_LOSS, _LONGEST_DROP = 3, 8, LONGEST_BLEND
+# Samples after its start by which the demodulator has given a burst, also under interference.
+_LONGEST_DECODING = 24_000
 
 
 class Stream:
@@ -38,9 +40,9 @@ class Stream:
         self, sender: Sender, first: Arrival, time: float, output: list[TimedFrame]
     ) -> None:
         # A frame from before the reception began has no time to be given at.
-        restated = first.previous is not None and time > 0
+        restated, too_early = first.previous is not None and time > 0, time < 0
         start = time - first.number / FRAME_RATE
-        self.frames = Concealer(sender, first.number - restated, start, output)
+        self.frames = Concealer(sender, first.number - restated + too_early, start, output)
         self.latest, self.claims, self.superseded = first, list[Arrival](), False
         self._index = first.number  # Of `latest`.
         self._imu: np.ndarray | None = None
@@ -109,17 +111,21 @@ class Stream:
 
 
 class ClockedStream(Stream):
-    """Judges packets by when they arrive, with `period` samples in a frame."""
+    """Judges packets by when they arrive, with `period` samples in a frame.
+
+    Args:
+        span: by how many samples after it is due a burst has ended.
+    """
 
     def __init__(
         self,
         sender: Sender,
         first: Arrival,
         period: int,
-        burst_length: int,
+        span: int,
         output: list[TimedFrame],
     ) -> None:
-        self._period, self._burst_length = period, burst_length
+        self._period, self._span = period, span
         self._due = self._clock(first)  # When `latest` was due, in frames.
         # All streams start on one grid of 1/60 s, whichever time slot they have.
         time = math.floor(self._due + tolerance(0, period)) / FRAME_RATE
@@ -155,15 +161,16 @@ class ClockedStream(Stream):
         return 0 < ahead <= most and within_reach(before.imu, arrival.imu, ahead)
 
     def advance(self, sample: int, final: bool) -> bool:
-        elapsed = sample / self._period - self._due
+        elapsed, decoding = sample / self._period - self._due, _LONGEST_DECODING / self._period
         if self._announced:  # Nothing was sent beyond `latest`.
-            overdue = self._index + (1 if final else -1)
+            overdue = self._index + (1 if final else -math.ceil(decoding))
         elif final:
             overdue = self._index + math.floor(
-                elapsed + 1 - (self._burst_length - JITTER_SAMPLES) / self._period
+                elapsed + 1 - (self._span - JITTER_SAMPLES) / self._period
             )
         else:
-            overdue = self._index + math.floor(elapsed - 0.5 - tolerance(elapsed, self._period))
+            patience = max(decoding, 0.5) + tolerance(elapsed, self._period)
+            overdue = self._index + math.floor(elapsed - patience)
         waited = overdue - self.frames.next_index > LONGEST_BLEND or self.frames.holding
         if (waited or (final and self._announced)) and not (self.claims or self.superseded):
             self.frames.hold(min(overdue, self._index + LONGEST_GAP))
@@ -180,8 +187,10 @@ class ClockedStream(Stream):
 
     def _on_schedule(self, arrival: Arrival) -> bool:
         delay, allowed = self._timing(arrival)
-        # With a stream number to know it by, a transmitter may move within its frame.
-        if abs(delay) <= (max(1 - 2 * allowed, allowed) if self._stream else allowed):
+        # With a stream number to know it by, a transmitter may move within its frame. So may a
+        # simulated one, whose announcements do not say whether it hops or collides.
+        may_move = self._stream or self._announced
+        if abs(delay) <= (max(1 - 2 * allowed, allowed) if may_move else allowed):
             return True
         if abs(frames := round(delay)) > _REORDERING or abs(delay - frames) > allowed:
             return False

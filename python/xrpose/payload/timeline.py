@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from xrpose.clock import FRAME_RATE
 from xrpose.payload.concealment import TimedFrame
-from xrpose.payload.schedule import Arrival, find_period
+from xrpose.payload.schedule import Arrival, find_period, without_hop
 from xrpose.payload.stream import ClockedStream, Stream
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 from xrpose.senders import Sender
@@ -41,7 +41,7 @@ class Timeline:
 
     def __call__(self, arrivals: Iterable[Arrival], sample: int | None = None) -> list[TimedFrame]:
         """The frames that are settled by `arrivals`, and by the clock having reached `sample`."""
-        for arrival in arrivals:
+        for arrival in (without_hop(each, self._numerology) for each in arrivals):
             if self._untimed is None:
                 self._sort(arrival)
             else:
@@ -94,8 +94,9 @@ class Timeline:
         sender, rivals = Sender(first.user, self._started[first.user]), self._streams[first.user]
         self._started[first.user] += 1
         if self._period:
-            lengths = self._period, (first.numerology or self._numerology).burst_length
-            stream: Stream = ClockedStream(sender, first, *lengths, self._output)
+            numerology = first.numerology or self._numerology
+            span = numerology.frame_length if first.hopping else numerology.burst_length
+            stream: Stream = ClockedStream(sender, first, self._period, span, self._output)
         else:
             now = max((each.time for row in self._streams.values() for each in row), default=0.0)
             earliest = 0 if first.previous is None else 1 / FRAME_RATE

@@ -17,16 +17,23 @@ USER_NUMBERS = {1: 1 << 5, 2: 1 << 8}
 FRAME_NUMBERS, STREAM_NUMBERS = 1 << 23, 1 << 10
 # The CRC-32 of any bytes that end in their own CRC-32.
 _RESIDUE = 0x2144DF1C
+_HOPPING = 4  # Added to format 2's version field by a sender that hops.
 
 
 class Header(NamedTuple):
-    """`stream` changes whenever a transmitter starts. Format 1 has none, and gives 0."""
+    """A packet's first fields.
+
+    Attributes:
+        stream: changes whenever a transmitter starts. Format 1 has none, and gives 0.
+        hopping: whether the burst is in the time slot that `hopping.hopped_slot` gives.
+    """
 
     version: int
     user: int
     number: int
     stream: int = 0
     size: int = PACKET_BITS
+    hopping: bool = False
 
     @property
     def payload_bits(self) -> int:
@@ -72,15 +79,16 @@ def _sealed(bodies: Iterable[bytes]) -> np.ndarray:
 
 
 def _header_bytes(header: Header) -> bytes:
-    word = header.version << 45 | PACKET_SIZES.index(header.size) << 41 | header.user << 33
+    word = (header.version + _HOPPING * header.hopping) << 45
+    word |= PACKET_SIZES.index(header.size) << 41 | header.user << 33
     word |= header.number % FRAME_NUMBERS << 10 | header.stream
     return word.to_bytes(HEADER_BITS // 8, "big")
 
 
 def _parse_header(octets: bytes) -> Header:
     word = int.from_bytes(octets[: HEADER_BITS // 8], "big")
-    if (version := word >> 45) != 2:
+    if (version := word >> 45) not in (2, 2 + _HOPPING):
         return Header(version, (word >> 40) % USER_NUMBERS[1], (word >> 17) % FRAME_NUMBERS)
     user, number = (word >> 33) % USER_NUMBERS[2], (word >> 10) % FRAME_NUMBERS
     size = PACKET_SIZES[(word >> 41) % len(PACKET_SIZES)]
-    return Header(version, user, number, word % STREAM_NUMBERS, size)
+    return Header(2, user, number, word % STREAM_NUMBERS, size, version != 2)

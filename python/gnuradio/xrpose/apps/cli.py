@@ -214,6 +214,12 @@ def _tx(parser: argparse.ArgumentParser) -> None:
         "--no-silence", action="store_true", help="leave out the zeros between frames"
     )
     parser.add_argument(
+        "--no-hop",
+        action="store_true",
+        help="keep user N in time slot N. By default all but user 0 change slots in every frame, "
+        "so that separate radios do not stay in collision",
+    )
+    parser.add_argument(
         "--timed",
         action="store_true",
         help="send a USRP timed bursts, and leave it idle in between",

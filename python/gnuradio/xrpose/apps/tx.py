@@ -37,7 +37,8 @@ class Transmission(Flowgraph):
         else:
             self.source = self.motion_source(realtime=False, first_user=options.user)
             users = len(self.source.inputs)
-            self.chain = [xrpose.radio_transmitter(grid, users, silence, options.mode)]
+            hop = not options.no_hop
+            self.chain = [xrpose.radio_transmitter(grid, users, silence, options.mode, hop=hop)]
             self.chain[0].mode.numerology.first_time_slot(options.user, users)
             self._plan_calibrations()
         self.sink = open_sink(options)

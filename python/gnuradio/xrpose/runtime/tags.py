@@ -16,6 +16,15 @@ def to_uhd_time(seconds: float) -> Any:
     return pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(seconds % 1))
 
 
+def later(time: Any, seconds: float) -> Any:
+    """A tag's value so much later, if it is a time in UHD's form; otherwise as it is."""
+    if time is None or not pmt.is_tuple(time):
+        return time
+    whole, fraction = pmt.to_python(time)
+    carry, fraction = divmod(fraction + seconds, 1)
+    return pmt.make_tuple(pmt.from_uint64(max(int(whole + carry), 0)), pmt.from_double(fraction))
+
+
 _TO_PMT = {
     "user": pmt.from_long,  # Whose item it is, from 0.
     "stream": pmt.from_long,  # Which of the transmitters that have used that number, from 0.
