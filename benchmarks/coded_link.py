@@ -62,7 +62,7 @@ def columns(data: Path, out: Path, bank: str, antennas: int, mode: str, receiver
         link = Link(find_mode(mode), Receiver(receiver, find_mode(mode).grid))
         channels = ChannelBank.load(data / f"channels/{bank}.npz", antennas)
         curve = measure(link, channels, load_motion(data / "mocap/samples/13_29.bvh").imus())
-        write_loss(stem, [curve], antennas, "paths", stem.name)
+        write_loss(stem, [curve], {"antennas": antennas, "normalize": "paths"}, stem.name)
     with stem.with_suffix(".csv").open() as file:
         rows = list(csv.DictReader(file))
     names = "snr_db", "frame_loss", "burst_loss", "low", "high", "frames_lost"

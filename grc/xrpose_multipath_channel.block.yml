@@ -74,6 +74,26 @@ parameters:
   default: paths
   options: [slot, paths, bank]
   option_labels: [Each slot (no fading), Each channel (fading), Whole bank (path loss)]
+- id: interferers
+  label: Interferers
+  dtype: raw
+  default: '[]'
+  hide: part
+- id: collide
+  label: Users that collide
+  dtype: int
+  default: '1'
+  hide: part
+- id: overlap
+  label: Overlap, or None
+  dtype: raw
+  default: None
+  hide: part
+- id: power_spread
+  label: Power spread (dB)
+  dtype: real
+  default: '0'
+  hide: part
 
 inputs:
 - label: in
@@ -92,7 +112,7 @@ asserts:
 templates:
   imports: from gnuradio import xrpose
   make: xrpose.multipath_channel(grid=${grid}, ebno=${ebno}, antennas=${antennas}, channels=${channels}, seed=${seed}, hold=${hold}, carrier_offset=${carrier_offset}, offset_spread=${offset_spread}, clock_ppm=${clock_ppm},
-    phase_noise=${phase_noise}, dc=${dc}, int16=${int16}, snr=${snr}, normalize=${normalize})
+    phase_noise=${phase_noise}, dc=${dc}, int16=${int16}, snr=${snr}, normalize=${normalize}, interferers=${interferers}, collide=${collide}, overlap=${overlap}, power_spread=${power_spread})
   callbacks:
   - set_ebno(${ebno})
   - set_snr(${snr})
@@ -112,6 +132,13 @@ documentation: |
 
   Hold: each user's channel evolves for this long, and is then drawn afresh; 0 draws one for every
   burst. Spread: each user's carrier is off by up to this much more, either way.
+
+  Interferers: a list such as ['tone:300e3:+20', 'noise:+10', 'wifi.sigmf-meta:0'], with each level
+  in dB above the signal. Each stays in one place.
+
+  Collide: so many users' bursts overlap instead of taking turns. Turn the transmitter's silence off.
+  Overlap: the share of a burst that the first and the last have in common; None draws it for every
+  frame. Power spread: how much stronger the last user is than the first.
 
   Input in: complex samples at 3.84 MS/s, with full scale at 1.
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from xrpose.arrays import keep_freed_memory
 from xrpose.channel import interpolation
 from xrpose.channel.bank import ChannelBank
+from xrpose.channel.interferers import Interferer
 from xrpose.channel.multipath import Paths, require_usable_paths
 from xrpose.channel.noise import check_db, complex_noise, noise_var_at
 from xrpose.channel.oscillator import Oscillator
@@ -62,6 +64,7 @@ class Medium:
         self._waiting: list[tuple[int, int, _Signal]] = []  # A heap, by the first sample.
         self._order = itertools.count()
         self._on_air: list[tuple[int, np.ndarray]] = []
+        self._interference: list[_Interference] = []
 
     def add(
         self,
@@ -90,6 +93,33 @@ class Medium:
         )
         return Transmitter(self, channel, level_db, delay, rate, oscillator)
 
+    def add_interferer(self, interferer: Interferer | str, channel: int | None = None) -> None:
+        """An interferer that stays in one place, and is on the air from now on.
+
+        Its channel is scaled by its summed path power, whatever the medium's scaling.
+
+        Args:
+            interferer: one, or the text for `Interferer.parse`.
+            channel: its index in the bank; by default a random one.
+        """
+        numerology = self.numerology
+        if isinstance(interferer, str):
+            interferer = Interferer.parse(interferer, numerology.sample_rate)
+        # Seeds of its own leave the noise and the transmitters as they are without it.
+        seeds = np.random.SeedSequence(self._seeds.entropy, spawn_key=(0, len(self._interference)))
+        rng = np.random.default_rng(seeds)
+        channel = int(rng.integers(len(self.bank))) if channel is None else channel
+        require_one_of("channel", channel, range(len(self.bank)))
+        place = self.bank[channel : channel + 1].normalized("paths")
+        if not interferer.moving:
+            place = replace(place, doppler=0 * place.doppler)
+        carrier = Oscillator(numerology.sample_rate, interferer.frequency, 0, seeds)
+        gain = numerology.amplitude * noise_var_at(-interferer.level_db, numerology) ** 0.5
+        pieces = (
+            carrier(x) * np.float32(gain) for x in interferer.pieces(rng, numerology.sample_rate)
+        )
+        self._interference.append(_Interference(pieces, Paths(place, 0, numerology, 0, 0)))
+
     def receive(self, count: int, snr_db: float | None = None) -> np.ndarray:
         """The next samples, complex64 [antennas, count].
 
@@ -106,6 +136,8 @@ class Medium:
         while self._waiting and self._waiting[0][0] < end:
             start, _, render = heapq.heappop(self._waiting)
             self._mix(y, start, render())
+        for interference in self._interference:
+            interference.add_to(y)
         self.now = end
         if self._dc:
             y += self.numerology.amplitude * self._dc
@@ -144,11 +176,37 @@ class Medium:
         return y
 
 
+class _Interference:
+    """An endless signal behind a channel. It is filtered in fixed pieces, however it is read."""
+
+    def __init__(self, pieces: Iterator[np.ndarray], paths: Paths) -> None:
+        self._pieces, self._paths = pieces, paths
+        # The first piece only fills the channel with its echoes.
+        first = next(pieces)
+        self._ready, self._echoes = np.hsplit(paths(first, 0), [len(first)])
+        self._ready, self._sent = self._ready[:, :0], len(first)
+
+    def add_to(self, y: np.ndarray) -> None:
+        done = 0
+        while done < y.shape[1]:
+            if not self._ready.size:
+                x = next(self._pieces)
+                filtered = self._paths(x, self._sent)
+                filtered[:, : self._echoes.shape[1]] += self._echoes
+                self._ready, self._echoes = np.hsplit(filtered, [len(x)])
+                self._sent += len(x)
+            part, self._ready = np.hsplit(self._ready, [y.shape[1] - done])
+            y[:, done : done + part.shape[1]] += part
+            done += part.shape[1]
+
+
 class Transmitter:
     """One radio on a medium; `Medium.add` makes it. It counts samples on its own clock.
 
     Attributes:
         level_db, oscillator: either may be changed between two calls of `send`.
+        delay: the medium's time at its sample 0, in whole samples.
+        rate: its samples for each of the medium's.
         position: the number of the sample after the last that it sent.
         paths: its channel, with the origin at the first sample that went through it.
         slot_gain: what "slot" scaling multiplies the present burst by; otherwise 1.
@@ -166,8 +224,8 @@ class Transmitter:
         require_within("delay", delay, 0, 1e15)
         self.level_db, self.oscillator = check_db("level_db", level_db), oscillator
         self.position, self.slot_gain = 0, 1.0
-        self._medium, self._rate = medium, rate
-        self._delay, self._fraction = int(delay), delay % 1
+        self._medium, self.rate = medium, rate
+        self.delay, self._fraction = int(delay), delay % 1
         self._origin: int | None = None
         self.set_channel(channel)
 
@@ -187,7 +245,7 @@ class Transmitter:
         """The first of its samples that can still be sent."""
         if self._in_time(self.position):
             return self.position
-        guess = math.floor((self._medium.now - 1 - self._delay) * self._rate)
+        guess = math.floor((self._medium.now - 1 - self.delay) * self.rate)
         return next(filter(self._in_time, itertools.count(guess)))
 
     @property
@@ -204,9 +262,9 @@ class Transmitter:
             raise InputError(f"it is too late to send at sample {at}; {self.earliest} is the first")
         begins = self._origin is None or at > self.position
         if self._origin is None:
-            self._origin = self._delay + round(at / self._rate)
+            self._origin = self.delay + round(at / self.rate)
         if begins and self._medium.normalize == "slot":
-            start = self._delay + round(at / self._rate) - self._origin
+            start = self.delay + round(at / self.rate) - self._origin
             self.slot_gain = (self.paths.slot_power(start) + 1e-30) ** -0.5
         gain = np.float32(self.slot_gain * 10 ** (self.level_db / 20))
         self.oscillator.skip(at - self.position)
@@ -218,11 +276,11 @@ class Transmitter:
                 self._schedule(x[lead : len(x) - tail] * gain, at + first + lead, self._origin)
 
     def _schedule(self, x: np.ndarray, at: int, origin: int) -> None:
-        start, played = self._first_reached(at), interpolation.resample(x, at, self._rate)
+        start, played = self._first_reached(at), interpolation.resample(x, at, self.rate)
         self._medium.schedule(start, partial(self.paths, played, start - origin))
 
     def _first_reached(self, at: int) -> int:
-        return self._delay + interpolation.first_reached(at, self._rate)
+        return self.delay + interpolation.first_reached(at, self.rate)
 
     def _in_time(self, at: int) -> bool:
         return max(self._first_reached(at), 0) >= self._medium.now

@@ -10,11 +10,13 @@ import numpy as np
 from xrpose.channel.bank import ChannelBank
 from xrpose.channel.multipath import require_usable_paths
 from xrpose.channel.noise import check_db
-from xrpose.experiments.coded_batch import Link, simulate
+from xrpose.errors import InputError
+from xrpose.experiments.coded_batch import CLEAN_AIR, Disturbances, Link, simulate
 from xrpose.experiments.intervals import crossing, mean_variance, proportion_interval
 from xrpose.experiments.jobs import Arrays, Job, Jobs
 from xrpose.phy.framing import PACKET_BITS
 from xrpose.phy.modes import Mode
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 
 # A loss that rests on fewer lost frames than this is marked as rough.
 ENOUGH_LOST = 50
@@ -33,6 +35,8 @@ class Point:
         burst_lost: whether its own packet failed to arrive whole.
         missed: whether the synchronizer did not even find the burst.
         angle_error: degrees between the poses decoded from the received and the clean frame.
+        stretches: the number of its stretch of motion, in which the interferers keep their places.
+        interfered: whether there were any.
     """
 
     snr_db: float
@@ -41,6 +45,8 @@ class Point:
     burst_lost: np.ndarray
     missed: np.ndarray
     angle_error: np.ndarray
+    stretches: np.ndarray
+    interfered: bool
 
     @property
     def frames_lost(self) -> int:
@@ -51,12 +57,12 @@ class Point:
         return self.frames_lost < ENOUGH_LOST
 
     def loss_interval(self) -> tuple[float, float]:
-        return proportion_interval(self.frame_lost, self.channels)
+        places = [self.stretches] if self.interfered else []
+        return proportion_interval(self.frame_lost, self.channels, *places)
 
     def angle_interval(self) -> tuple[float, float]:
         """Pose errors are alike on one channel, and also in one stretch of motion."""
-        stretches = np.arange(len(self.channels)) // FRAMES_PER_JOB
-        variance = max(mean_variance(self.angle_error, each) for each in (self.channels, stretches))
+        variance = max(mean_variance(self.angle_error, x) for x in (self.channels, self.stretches))
         mean, margin = float(self.angle_error.mean()), 1.96 * variance**0.5
         return max(mean - margin, 0), mean + margin
 
@@ -74,6 +80,14 @@ class LossCurve:
             return None
         after = max(int(np.searchsorted(snr, at)), 1)
         return at, self.points[after - 1], self.points[after]
+
+
+class SweepInterrupted(KeyboardInterrupt):
+    """Ctrl-C, with the `curves` as far as they had been measured."""
+
+    def __init__(self, curves: list[LossCurve]) -> None:
+        super().__init__()
+        self.curves = curves
 
 
 def default_snrs(modes: Sequence[Mode], antennas: int) -> list[float]:
@@ -96,17 +110,21 @@ def measure_loss(
     normalize: str = "paths",
     seed: int = 0,
     progress: Callable[[int], object] = lambda frames: None,
+    disturbances: Disturbances = CLEAN_AIR,
 ) -> list[LossCurve]:
     """Send the IMU `frames` [n, 204] again and again, each burst over another channel of `bank`.
 
-    All links and points see the same motion, channels, offsets and noise.
+    All links and points see the same motion, channels, offsets, noise and interference.
 
     Args:
-        most_frames: for one point.
+        most_frames: for one point, of all users together.
         stop_early: end a point once every link has lost ENOUGH_LOST frames there.
         progress: is told of frames that were sent, or that will not be needed.
     """
-    bank = bank.normalized(normalize)
+    if disturbances.present and any(link.receiver.name == "perfect" for link in links):
+        raise InputError("the perfect receiver is a bound only without interferers and collisions")
+    bank, users = bank.normalized(normalize), disturbances.collision.users
+    frames_each, job_frames = math.ceil(most_frames / users), FRAMES_PER_JOB * users
     require_usable_paths(bank, links[0].mode.numerology)
 
     @functools.cache
@@ -118,38 +136,63 @@ def measure_loss(
         return np.array([shuffled(number // len(bank))[number % len(bank)] for number in numbers])
 
     def job(snr: float, start: int) -> Job:
-        numbers = range(start, min(start + FRAMES_PER_JOB, most_frames) + 1)
-        motion = frames.take(range(start, numbers.stop + 1), axis=0, mode="wrap")
-        paths, each_slot = bank[channels(numbers)], normalize == "slot"
-        return functools.partial(simulate, links, paths, each_slot, motion, snr, (seed, start))
+        stop, rng = (
+            min(start + FRAMES_PER_JOB, frames_each) + 1,
+            np.random.default_rng([seed, start, 2]),
+        )
+        leads = np.arange(users)[:, None] * len(frames) // users  # Each user moves differently.
+        motion = frames.take(leads + np.arange(start, stop + 1), axis=0, mode="wrap")
+        places = rng.integers(len(bank), size=len(disturbances.interferers))
+        paths = bank[np.r_[channels(range(start * users, stop * users)), places]]
+        samples = (FRAMES_PER_JOB + 2) * disturbances.time_slots * DEFAULT_NUMEROLOGY.burst_length
+        excerpts = [each.excerpt(rng, samples) for each in disturbances.interferers]
+        settings = snr, (seed, start), disturbances._replace(interferers=excerpts)
+        return functools.partial(simulate, links, paths, normalize == "slot", motion, *settings)
 
     results: dict[float, list[Arrays]] = {check_db("the SNR", snr): [] for snr in sorted(snr_db)}
-    most_jobs, unfinished = math.ceil(most_frames / FRAMES_PER_JOB), list(results)
-    # Rounds depend only on the counts, so the numbers are the same wherever the jobs run.
-    while unfinished:
-        wanted = []
-        for snr in unfinished.copy():
-            goal = min(_jobs_needed(results[snr], bank), most_jobs) if stop_early else most_jobs
-            wanted += [(snr, index * FRAMES_PER_JOB) for index in range(len(results[snr]), goal)]
-            if goal == len(results[snr]):
-                unfinished.remove(snr)
-                progress(max(most_frames - goal * FRAMES_PER_JOB, 0))
-        for (snr, _), result in zip(wanted, jobs.map(job(*each) for each in wanted), strict=True):
-            results[snr].append(result)
-            progress(result["frame_lost"].shape[1])
 
     def point(snr: float, row: int) -> Point:
         parts = results[snr]
         arrays = {name: np.concatenate([part[name][row] for part in parts]) for name in parts[0]}
-        return Point(snr, channels(range(len(arrays["frame_lost"]))), **arrays)
+        count, interfered = len(arrays["frame_lost"]), bool(disturbances.interferers)
+        stretches = np.arange(count) // job_frames
+        return Point(
+            snr, channels(range(count)), **arrays, stretches=stretches, interfered=interfered
+        )
 
-    return [LossCurve(link, [point(snr, row) for snr in results]) for row, link in enumerate(links)]
+    def curves() -> list[LossCurve]:
+        begun = [snr for snr, parts in results.items() if parts]
+        return [LossCurve(link, [point(x, row) for x in begun]) for row, link in enumerate(links)]
+
+    most_jobs, unfinished = math.ceil(frames_each / FRAMES_PER_JOB), list(results)
+    first_jobs = math.ceil(np.clip(len(bank), *_FIRST_FRAMES) / job_frames)
+    if disturbances.interferers:  # Each job has them in one place.
+        first_jobs = max(first_jobs, _FIRST_FRAMES[0] // FRAMES_PER_JOB)
+    try:
+        # Rounds depend only on the counts, so the numbers are the same wherever the jobs run.
+        while unfinished:
+            wanted = []
+            for snr in unfinished.copy():
+                done = results[snr]
+                goal = min(_jobs_needed(done) or first_jobs, most_jobs) if stop_early else most_jobs
+                wanted += [(snr, index * FRAMES_PER_JOB) for index in range(len(done), goal)]
+                if goal == len(done):
+                    unfinished.remove(snr)
+                    progress(max(most_frames - goal * job_frames, 0))
+            for (snr, _), result in zip(wanted, jobs.map(job(*x) for x in wanted), strict=True):
+                results[snr].append(result)
+                progress(result["frame_lost"].shape[1])
+    except KeyboardInterrupt:
+        if any(results.values()):
+            raise SweepInterrupted(curves()) from None
+        raise
+    return curves()
 
 
-def _jobs_needed(done: Sequence[Arrays], bank: ChannelBank) -> int:
+def _jobs_needed(done: Sequence[Arrays]) -> int:
     """In all, as far as the loss so far tells, but at most four times those done."""
     if not done:
-        return math.ceil(np.clip(len(bank), *_FIRST_FRAMES) / FRAMES_PER_JOB)
+        return 0
     fewest = int(np.sum([each["frame_lost"].sum(axis=1) for each in done], axis=0).min())
     if fewest >= ENOUGH_LOST:
         return len(done)

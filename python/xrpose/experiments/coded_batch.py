@@ -9,6 +9,8 @@ from scipy import fft
 from xrpose.arrays import phasor
 from xrpose.body.skeleton import angle_errors
 from xrpose.channel.bank import ChannelBank
+from xrpose.channel.collisions import CLOCK_SPREAD, Collision
+from xrpose.channel.interferers import Interferer
 from xrpose.channel.medium import Medium, Transmitter
 from xrpose.channel.multipath import LATENCY
 from xrpose.channel.noise import noise_var_at
@@ -34,6 +36,25 @@ class Link(NamedTuple):
     receiver: Receiver
 
 
+class Disturbances(NamedTuple):
+    """What else is on the air."""
+
+    interferers: Sequence[Interferer] = ()
+    collision: Collision = Collision()
+
+    @property
+    def present(self) -> bool:
+        return bool(self.interferers) or self.collision.users > 1
+
+    @property
+    def time_slots(self) -> int:
+        """From one frame's bursts to the next's. One stays empty, as most do on real air."""
+        return 3 if self.collision.users > 1 else 2 if self.interferers else 1
+
+
+CLEAN_AIR = Disturbances()
+
+
 class _Heard(NamedTuple):
     sample: int
     packet: np.ndarray
@@ -46,23 +67,36 @@ def simulate(
     frames: np.ndarray,
     snr_db: float,
     seed: Sequence[int],
+    disturbances: Disturbances,
 ) -> Arrays:
-    """Send a frame over each of the n channels of `bank`. Returns `coded.Point`'s arrays.
+    """Send n frames of each user, every burst over its own channel. Returns `coded.Point`'s arrays.
 
-    They are [links, n - 1], since the last burst only gives the frame before it its second chance.
+    They are [links, (n - 1) users], since the last burst only gives the frame before it its second
+    chance. There, as in `bank`, the users of one frame are neighbours.
 
     Args:
+        bank: a channel for each burst, and then one for each interferer.
         each_slot: scale each slot to unit power. Otherwise the gains are used as they are.
-        frames: [n + 1, 204]. The first stands for the motion so far: it arrives, and is not scored.
+        frames: [users, n + 1, 204]. The first stands for the motion so far: it arrives, and is not
+            scored.
     """
-    clean, scores = PoseDecoder()(frames), {}
+    clean, scores, numbers = [PoseDecoder()(own) for own in frames], {}, range(frames.shape[1])
     for mode in dict.fromkeys(link.mode for link in links):
-        packets = Packetizer(mode.air_format, 1)(frames, [0] * len(frames), range(len(frames)))
+        packets = np.stack(
+            [
+                Packetizer(mode.air_format, 1)(own, [user] * len(own), numbers)
+                for user, own in enumerate(frames)
+            ],
+            axis=1,
+        )
         alike = {row: link.receiver for row, link in enumerate(links) if link.mode == mode}
-        found = _transmit(mode, list(alike.values()), bank, each_slot, packets[1:], snr_db, seed)
+        sent, receivers = np.concatenate(packets[1:]), list(alike.values())
+        starts, found = _transmit(
+            mode, receivers, bank, each_slot, sent, snr_db, seed, disturbances
+        )
         for row, heard in zip(alike, found, strict=True):
-            scores[row] = _score(heard, packets[0], clean, mode.numerology)
-    return {name: np.stack([scores[x][name][1:-1] for x in sorted(scores)]) for name in scores[0]}
+            scores[row] = _score(heard, starts, packets[0], clean, mode.numerology)
+    return {name: np.stack([scores[x][name] for x in sorted(scores)]) for name in scores[0]}
 
 
 def _transmit(
@@ -73,14 +107,17 @@ def _transmit(
     packets: np.ndarray,
     snr_db: float,
     seed: Sequence[int],
-) -> list[list[_Heard]]:
-    """What each receiver decodes."""
+    disturbances: Disturbances,
+) -> tuple[np.ndarray, list[list[_Heard]]]:
+    """The sample at which each burst was sent, and what each receiver decodes."""
     numerology, modulator, length = mode.numerology, Modulator(mode), mode.numerology.burst_length
     bits, signals = modulator.coding.encode(packets)
-    medium, senders = send_apart(modulator.bursts(bits, signals), bank, each_slot, numerology, seed)
+    bursts = modulator.bursts(bits, signals)
+    medium, senders = send_apart(bursts, bank, each_slot, numerology, seed, disturbances)
+    time_slots = len(bursts) // disturbances.collision.users * disturbances.time_slots
     demodulators = [_demodulator(each, bank.antennas) for each in receivers]
     heard: list[list[_Heard]] = [[] for _ in receivers]
-    for rows, samples in receive_in_steps(medium, len(senders), snr_db):
+    for rows, samples in receive_in_steps(medium, time_slots, snr_db):
         for receiver, demodulator, found in zip(receivers, demodulators, heard, strict=True):
             if demodulator:
                 fresh = samples[:, MARGIN if rows.start else 0 :]
@@ -90,7 +127,7 @@ def _transmit(
                 llr = receiver(y, noise_var_at(snr_db, numerology), h)
                 decoded = modulator.coding.decode(llr, signals[rows])
                 found += [_Heard(i * length, each) for i, each in enumerate(decoded, rows.start)]
-    return heard
+    return np.array([sender.delay for sender in senders]), heard
 
 
 def send_apart(
@@ -99,14 +136,29 @@ def send_apart(
     each_slot: bool,
     numerology: Numerology,
     seed: Sequence[int],
+    disturbances: Disturbances = CLEAN_AIR,
 ) -> tuple[Medium, list[Transmitter]]:
-    """A medium with `bursts` back to back, each with its own channel, offset and timing."""
+    """A medium with `bursts`, each with its own channel, offset and timing.
+
+    On clean air they are back to back. The interferers have the channels after those of the bursts.
+    """
     rng, senders = np.random.default_rng([*seed, 1]), []
     medium = Medium(bank, "slot" if each_slot else None, int(rng.integers(1 << 62)), numerology)
+    interferers, collision = disturbances
+    users, levels = collision.users, collision.levels_db
+    for channel, interferer in enumerate(interferers, len(bursts)):
+        medium.add_interferer(interferer, channel)
+    delays, clocks = np.zeros((2, users))
     for index, burst in enumerate(bursts):
-        delay = index * numerology.burst_length + rng.random()
+        frame, user = divmod(index, users)
+        if users > 1 and user == 0:
+            delays = collision.delays(rng, numerology)
+            clocks = rng.uniform(-CLOCK_SPREAD, CLOCK_SPREAD, users)
+        # The empty time slot comes first, so that a receiver has heard the interference.
+        time_slot = frame * disturbances.time_slots + disturbances.present
+        delay = time_slot * numerology.burst_length + delays[user] + rng.random()
         offset = rng.uniform(-OFFSET_SPREAD, OFFSET_SPREAD)
-        senders.append(medium.add(index, delay=delay, carrier_offset=offset))
+        senders.append(medium.add(index, levels[user], delay, offset, clocks[user]))
         senders[-1].send(burst)
     return medium, senders
 
@@ -161,27 +213,35 @@ def ideal_slots(
 
 
 def _score(
-    heard: Sequence[_Heard], lead_in: np.ndarray, clean: np.ndarray, numerology: Numerology
+    heard: Sequence[_Heard],
+    starts: np.ndarray,
+    lead_in: np.ndarray,
+    clean: Sequence[np.ndarray],
+    numerology: Numerology,
 ) -> Arrays:
-    """Each frame's fate, the lead-in's too."""
-    count, length, period = len(clean), numerology.burst_length, numerology.frame_length
-    samples = np.array([0] + [each.sample + length for each in heard])
-    packets = np.array([lead_in] + [each.packet for each in heard])
-    time_slots = np.rint(samples / length).astype(int)
-    lateness = samples - time_slots * length
-    missed = ~np.isin(np.arange(count), time_slots[np.abs(lateness) <= JITTER_SAMPLES])
-    # The silence between bursts was not simulated, so it goes back into their times here.
-    rows = zip(unpack(packets), time_slots * period + lateness, strict=True)
-    arrivals = [arrival._replace(sample=int(at)) for arrival, at in rows if arrival]
-    burst_lost = ~np.isin(np.arange(count), [arrival.number for arrival in arrivals])
-    sent = [Arrival(0, number, number * period) for number in range(count)]
+    """The fate of each frame but the first and the last, from every user's packets in any order."""
+    packets = np.array([*lead_in, *(each.packet for each in heard)])
+    arrivals = list(filter(None, unpack(packets)))
+    users = [
+        _score_user([each for each in arrivals if each.user == user], poses, numerology)
+        for user, poses in enumerate(clean)
+    ]
+    scores = {name: np.stack([x[name][1:-1] for x in users], axis=1).ravel() for name in users[0]}
+    distances = abs(starts[: -len(clean), None] - np.array([each.sample for each in heard]))
+    return scores | {"missed": (distances > JITTER_SAMPLES).all(axis=1)}
+
+
+def _score_user(arrivals: Sequence[Arrival], clean: np.ndarray, numerology: Numerology) -> Arrays:
+    count, period = len(clean), numerology.frame_length
+    # The silence between frames was not simulated, so their times come from their numbers.
+    timed = [each._replace(sample=each.number * period) for each in arrivals]
+    sent = [Arrival(arrivals[0].user, number, number * period) for number in range(count)]
     timeline = Timeline(numerology)
-    frames = timeline(sorted(sent + arrivals, key=lambda each: each.number)) + timeline.finish()
+    frames = timeline(sorted(sent + timed, key=lambda each: each.number)) + timeline.finish()
     lost = [frame.lost for frame in frames]
     poses = PoseDecoder()(np.array([frame.imu for frame in frames]), 0, lost)
     return {
         "frame_lost": np.array(lost),
-        "burst_lost": burst_lost,
-        "missed": missed,
+        "burst_lost": ~np.isin(np.arange(count), [arrival.number for arrival in arrivals]),
         "angle_error": angle_errors(poses, clean).mean(axis=1),
     }

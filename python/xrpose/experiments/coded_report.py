@@ -1,6 +1,6 @@
 """The coded link's curves as tables and as files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -57,14 +57,10 @@ def _mark(rough: bool) -> str:
 
 
 def write_loss(
-    stem: Path, curves: Sequence[LossCurve], antennas: int, normalize: str, title: str
+    stem: Path, curves: Sequence[LossCurve], settings: Mapping[str, object], title: str
 ) -> None:
-    """Write `stem`.csv and `stem`.png."""
-    rows = [
-        {**_columns(curve, point), "antennas": antennas, "normalize": normalize}
-        for curve in curves
-        for point in curve.points
-    ]
+    """Write `stem`.csv and `stem`.png. Each of `settings` is a further column."""
+    rows = [{**_columns(curve, point), **settings} for curve in curves for point in curve.points]
     write_csv(stem.with_suffix(".csv"), [list(rows[0]), *(list(row.values()) for row in rows)])
     figure = Figure(figsize=(10.5, 4.8), layout="constrained")
     left, right = figure.subplots(1, 2)

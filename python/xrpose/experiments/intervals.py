@@ -26,15 +26,18 @@ def mean_variance(values: np.ndarray, clusters: np.ndarray) -> float:
     return float(max(between, np.sum(deviations**2)) / len(values) ** 2)
 
 
-def proportion_interval(events: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
+def proportion_interval(
+    events: np.ndarray, clusters: np.ndarray, *others: np.ndarray
+) -> tuple[float, float]:
     """The 95% interval of the share of true `events`, by Korn and Graubard's method.
 
     That is Clopper and Pearson's interval for as many independent trials as would have the same
-    variance. Unlike a bootstrap, it holds where a few clusters have all the events.
+    variance. Unlike a bootstrap, it holds where a few clusters have all the events. `others` are
+    further ways to cluster them, and the largest variance counts.
     """
     share, count, trials = float(events.mean()), len(np.unique(clusters)), float(len(events))
     if 0 < share < 1:
-        trials = share * (1 - share) / mean_variance(events, clusters)
+        trials = share * (1 - share) / max(mean_variance(events, x) for x in (clusters, *others))
     hits, misses = share * trials, (1 - share) * trials
     low = betaincinv(hits, misses + 1, 0.025) if hits else 0.0
     high = betaincinv(hits + 1, misses, 0.975) if misses else 1.0

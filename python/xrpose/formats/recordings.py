@@ -10,7 +10,7 @@ from typing import Any
 from sigmf import sigmffile
 
 from xrpose import __version__
-from xrpose.errors import InputError, one_line, require_one_of
+from xrpose.errors import InputError, one_line, require_one_of, require_within
 from xrpose.formats.files import StrPath, write_text
 from xrpose.formats.rates import Resampler, require_rate
 from xrpose.formats.results import in_the_way, keep_earlier, require_file_name, writable_folder
@@ -19,6 +19,7 @@ from xrpose.formats.samples import DATATYPES, SampleReader, SampleWriter
 MAX_CHANNELS = 16
 _RECORDER = "gr-xrpose"
 _MAX_METADATA_BYTES = 64 << 20
+_LOWEST_RATE = 30e3
 
 
 def recording_files(name: StrPath) -> dict[str, Path]:
@@ -31,9 +32,12 @@ class RecordingReader(SampleReader):
     """A recording of any complex type, by its name with or without a suffix.
 
     One at a higher rate is resampled to `sample_rate`.
+
+    Args:
+        narrow: also take one at a lower rate, which cannot hold the waveform.
     """
 
-    def __init__(self, name: StrPath, sample_rate: float) -> None:
+    def __init__(self, name: StrPath, sample_rate: float, narrow: bool = False) -> None:
         files = recording_files(name)
         if (
             not files["archive_fn"].is_file()
@@ -57,7 +61,10 @@ class RecordingReader(SampleReader):
             raise InputError(f"{name}: not a usable SigMF recording ({one_line(error)})") from None
         if rate is None:
             raise InputError(f"{name}: its sample rate is not stated")
-        require_rate(f"{name}: its sample rate", rate, sample_rate)
+        if narrow and rate < sample_rate:
+            require_within(f"{name}: its sample rate", rate, _LOWEST_RATE, sample_rate)
+        else:
+            require_rate(f"{name}: its sample rate", rate, sample_rate)
         if not kind["is_complex"]:
             raise InputError(f"{name}: its samples are real, but complex ones are needed")
         if recording.data_file is None:

@@ -3,16 +3,20 @@
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
-from xrpose import ChannelBank, InputError, Receiver, ResourceGrid
+from gnuradio.xrpose.apps.options import DISTURBANCES, refuse
+from xrpose import ChannelBank, Receiver, ResourceGrid
 from xrpose.channel import DEFAULT_SCALING
+from xrpose.channel.collisions import Collision
+from xrpose.channel.interferers import Interferer
 from xrpose.channel.noise import reference_grid, snr_at
 from xrpose.experiments.ber import measure
 from xrpose.experiments.ber_report import ber_table, write_ber
-from xrpose.experiments.coded import ENOUGH_LOST, default_snrs, measure_loss
-from xrpose.experiments.coded_batch import Link
+from xrpose.experiments.coded import ENOUGH_LOST, SweepInterrupted, default_snrs, measure_loss
+from xrpose.experiments.coded_batch import Disturbances, Link
 from xrpose.experiments.coded_report import loss_tables, write_loss
 from xrpose.experiments.jobs import Jobs
 from xrpose.formats.results import ResultFolder
@@ -20,19 +24,22 @@ from xrpose.formats.rows import aligned
 from xrpose.inputs.motion import load_motion
 from xrpose.phy.modes import CONVOLUTIONAL, Mode, find_mode
 from xrpose.phy.receiver import receivers_for
+from xrpose.report.disturbances import in_sentences
 from xrpose.report.wording import scaling
 
 _PAPER_EBNO_DB = (-5, -3, -1, 1, 3, 5, 7, 10)
 _MOST_FRAMES = 12_000
-_ROBUST_OPTIONS = "max_frames", "mode", "motion"
+_ROBUST_OPTIONS = "max_frames", "mode", "motion", *DISTURBANCES
 
-_Writer = Callable[[Path], None]
+
+class _Sweep(NamedTuple):
+    write: Callable[[Path], None]
+    interrupted: bool = False
 
 
 def main(options: Namespace) -> None:
-    for name in _ROBUST_OPTIONS if options.profile == "paper" else ():
-        if getattr(options, name):
-            raise InputError(f"--{name.replace('_', '-')} has no meaning with --profile paper")
+    if options.profile == "paper":
+        refuse(options, "--profile paper", *_ROBUST_OPTIONS)
     bank = ChannelBank.load(options.channels, options.antennas)[: options.count]
     grids = [mode.grid for mode in _modes(options)]
     receivers = receivers_for(options.receiver, grids, bank.antennas, options.provider)
@@ -40,10 +47,12 @@ def main(options: Namespace) -> None:
     results = options.out and ResultFolder(options.out, ("ber.csv", "ber.png"))
     sweep = _paper if options.profile == "paper" else _robust
     with Jobs(options.cluster) as jobs:
-        write = sweep(options, receivers, bank, normalize, jobs)
+        write, interrupted = sweep(options, receivers, bank, normalize, jobs)
     if results:
         with results.writing() as folder:
             write(folder / "ber")
+    if interrupted:
+        raise KeyboardInterrupt
 
 
 def _modes(options: Namespace) -> list[Mode]:
@@ -54,7 +63,7 @@ def _modes(options: Namespace) -> list[Mode]:
 
 def _paper(
     options: Namespace, receivers: Sequence[Receiver], bank: ChannelBank, normalize: str, jobs: Jobs
-) -> _Writer:
+) -> _Sweep:
     slots, points = options.slots or 1, options.snr or options.ebno or _PAPER_EBNO_DB
     with tqdm(total=len(bank) * slots, unit="slot", disable=None, leave=False) as bar:
         curves = measure(
@@ -65,13 +74,17 @@ def _paper(
         )
     title = _title(options, bank, normalize, f" x {slots} slots a point")
     print(title, aligned(ber_table(curves)), sep="\n")
-    return lambda stem: write_ber(stem, curves, title)
+    return _Sweep(lambda stem: write_ber(stem, curves, title))
 
 
 def _robust(
     options: Namespace, receivers: Sequence[Receiver], bank: ChannelBank, normalize: str, jobs: Jobs
-) -> _Writer:
-    modes = _modes(options)
+) -> _Sweep:
+    modes, interferers = _modes(options), options.interferer or ()
+    collision = Collision(options.collide or 1, options.overlap, options.power_spread or 0)
+    disturbances = Disturbances(list(map(Interferer.parse, interferers)), collision)
+    if disturbances.present and not options.receiver:
+        receivers = [each for each in receivers if each.name != "perfect"]
     links = [Link(mode, each) for mode in modes for each in receivers if each.grid == mode.grid]
     points = options.snr or default_snrs(modes, bank.antennas)
     if options.ebno:
@@ -81,18 +94,32 @@ def _robust(
     else:
         most = options.max_frames or _MOST_FRAMES
         extent = f"; a point ends at {ENOUGH_LOST} lost frames or {most:,} sent"
-    frames = load_motion(options.motion or "demo").imus()
+    frames, interrupted = load_motion(options.motion or "demo").imus(), False
     with tqdm(total=most * len(set(points)), unit="frame", disable=None, leave=False) as bar:
-        curves = measure_loss(
-            *(links, bank, points, frames, jobs, most),
-            stop_early=not options.slots,
-            normalize=normalize,
-            seed=options.seed,
-            progress=bar.update,
-        )
-    title = _title(options, bank, normalize, extent)
+        try:
+            curves = measure_loss(
+                *(links, bank, points, frames, jobs, most),
+                stop_early=not options.slots,
+                normalize=normalize,
+                seed=options.seed,
+                progress=bar.update,
+                disturbances=disturbances,
+            )
+        except SweepInterrupted as interruption:
+            curves, extent, interrupted = interruption.curves, "; interrupted", True
+    title = "\n".join(
+        [_title(options, bank, normalize, extent), *in_sentences(interferers, collision)]
+    )
     print(title, loss_tables(curves), sep="\n")
-    return lambda stem: write_loss(stem, curves, bank.antennas, normalize, title)
+    settings = {
+        "antennas": bank.antennas,
+        "normalize": normalize,
+        "interferers": "; ".join(interferers),
+        "colliding_users": collision.users,
+        "overlap": collision.overlap,
+        "power_spread_db": collision.power_spread,
+    }
+    return _Sweep(lambda stem: write_loss(stem, curves, settings, title), interrupted)
 
 
 def _title(options: Namespace, bank: ChannelBank, normalize: str, extent: str) -> str:

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from gnuradio.xrpose.apps.options import add_avatar, add_out, add_suit
+from gnuradio.xrpose.apps.options import add_avatar, add_disturbances, add_out, add_suit
 from gnuradio.xrpose.apps.sensing_options import add_grasp, add_sense
 from xrpose import InputError, __version__
 from xrpose.channel import SCALINGS
@@ -188,6 +188,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     )
     _decoding(parser)
     _link(parser)
+    add_disturbances(parser)
 
 
 def _tx(parser: argparse.ArgumentParser) -> None:
@@ -284,6 +285,7 @@ def _ber(parser: argparse.ArgumentParser) -> None:
     )
     add_out(parser, "ber.csv and ber.png", None)
     _link(parser)
+    add_disturbances(parser)
     add_cluster(parser)
 
 

@@ -1,9 +1,49 @@
-"""Options that the link's commands and the sensing commands share."""
+"""Options that several commands share."""
 
 import argparse
 from pathlib import Path
 
-from xrpose.command import positive
+from xrpose.command import positive, whole_number
+from xrpose.errors import InputError
+
+DISTURBANCES = "interferer", "collide", "overlap", "power_spread"
+_UNSET = {"lo_offset": 0}  # Defaults other than None.
+
+
+def refuse(options: argparse.Namespace, setting: str, *names: str) -> None:
+    """Refuse those of the options `names` that were given, since `setting` has no use for them."""
+    for name in names:
+        if getattr(options, name) not in (None, _UNSET.get(name)):
+            raise InputError(f"--{name.replace('_', '-')} has no meaning with {setting}")
+
+
+def add_disturbances(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("other signals on the air (robust profile)")
+    group.add_argument(
+        "--interferer",
+        action="append",
+        metavar="SOURCE:DB",
+        help="tone:HZ:DB, noise:DB or a SigMF recording as FILE:DB, with its level above the "
+        "signal; once for each. Options follow commas, as in noise:+20,bandwidth=1e6,duty=0.1",
+    )
+    group.add_argument(
+        "--collide",
+        type=whole_number(2, 16),
+        metavar="N",
+        help="so many users with radios of their own, whose bursts overlap",
+    )
+    group.add_argument(
+        "--overlap",
+        type=float,
+        metavar="SHARE",
+        help="of the first and the last colliding burst, from 0 to 1 (default: random)",
+    )
+    group.add_argument(
+        "--power-spread",
+        type=float,
+        metavar="DB",
+        help="the last colliding user is so much stronger than the first (default: 0)",
+    )
 
 
 def add_out(parser: argparse.ArgumentParser, contents: str, default: Path | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gnuradio import xrpose
 
-from xrpose import InputError
+from gnuradio.xrpose.apps.options import refuse
 from xrpose.formats.results import in_the_way
 
 
@@ -31,7 +31,7 @@ def open_sink(options: Namespace) -> Any:
             raise in_the_way(options.raw, is_input=True)
         return xrpose.raw_sink(options.raw, options.rate, datatype, lo_offset=options.lo_offset)
     if options.sigmf is not None:
-        _refuse(options, "--sigmf", "lo_offset")
+        refuse(options, "--sigmf", "lo_offset")
         return xrpose.sigmf_sink(options.sigmf, 1, datatype, options.freq, rate=options.rate)
     if options.soapy is not None:
         return _open_device(xrpose.soapy_transmitter, options)
@@ -45,7 +45,7 @@ def open_source(options: Namespace) -> Any:
             options.raw, options.rate, options.datatype, realtime, lo_offset=options.lo_offset
         )
     if options.sigmf is not None:
-        _refuse(
+        refuse(
             options, "a SigMF recording, which describes itself", "rate", "datatype", "lo_offset"
         )
         return xrpose.sigmf_source(options.sigmf, realtime=realtime)
@@ -54,12 +54,6 @@ def open_source(options: Namespace) -> Any:
 
 
 def _open_device(block: Any, options: Namespace, **more: object) -> Any:
-    _refuse(options, "a radio", "datatype")
+    refuse(options, "a radio", "datatype")
     settings = device_arguments(options), options.freq, options.gain, options.port
     return block(*settings, rate=options.rate, lo_offset=options.lo_offset, **more)
-
-
-def _refuse(options: Namespace, medium: str, *names: str) -> None:
-    for name in names:
-        if getattr(options, name):
-            raise InputError(f"--{name.replace('_', '-')} has no meaning with {medium}")

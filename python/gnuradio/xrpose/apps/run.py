@@ -6,15 +6,18 @@ from typing import Any
 
 from gnuradio import xrpose
 
+from gnuradio.xrpose.apps.options import DISTURBANCES, refuse
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.body.poses import RowSink
 from xrpose import InputError, ResourceGrid
 from xrpose.channel import DEFAULT_SCALING
+from xrpose.channel.collisions import Collision
 from xrpose.channel.oscillator import OFFSET_SPREAD
 from xrpose.clock import FRAME_RATE
 from xrpose.imu.calibration import HeldPose
 from xrpose.phy.framing import STREAM_NUMBERS
 from xrpose.phy.modes import find_mode
+from xrpose.report.disturbances import in_sentences
 from xrpose.report.finish import own_name
 from xrpose.report.wording import in_words
 from xrpose.senders import Sender
@@ -23,7 +26,7 @@ from xrpose.series import Series
 CALIBRATION = "calibration.json"
 _SETTINGS = ("profile", "pose_model", "seed")
 _NOISE_NAMES = {"ebno": "Eb/N0", "snr": "SNR"}
-_OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record", "mode")}
+_OTHER_PROFILES = {"robust": ("bits",), "paper": ("hold", "record", "mode", *DISTURBANCES)}
 # Moves of the slider that come closer together than this are one change.
 _DRAG_SECONDS = 0.5
 
@@ -32,10 +35,11 @@ class SimulatedLink(ReportingFlowgraph):
     """Transmitter, channel and receiver. What was sent is kept, to score every frame against."""
 
     def __init__(self, options: Namespace) -> None:
-        for name in _OTHER_PROFILES[options.profile]:
-            if getattr(options, name):
-                raise InputError(f"--{name} has no meaning with --profile {options.profile}")
-        self.people = max(options.users, len(options.input))
+        refuse(options, f"--profile {options.profile}", *_OTHER_PROFILES[options.profile])
+        self.collision = Collision(options.collide or 1, options.overlap, options.power_spread or 0)
+        options.users = self.people = max(options.users, len(options.input), self.collision.users)
+        if self.people % self.collision.users:
+            raise InputError(f"{self.people} people cannot collide in groups of {options.collide}")
         self._calibrating = any(map(HeldPose.parse, options.calibrate or ()))
         super().__init__(
             options,
@@ -69,7 +73,8 @@ class SimulatedLink(ReportingFlowgraph):
         for sent, keeper in self.references.values():
             self.connect(sent, keeper)
         self.meters: dict[str, Any] = {}
-        self._compare("ber", xrpose.bit_error_meter(grid, counted_bits), (tx, 1), (rx, 2))
+        if not options.collide:  # The meter tells by a burst's time whose bits it has.
+            self._compare("ber", xrpose.bit_error_meter(grid, counted_bits), (tx, 1), (rx, 2))
         self._compare("imu_mse", xrpose.imu_error_meter(), source, (rx, 1))
         if viewer := self.connect_avatars(
             rx, (source, 1) if all(source.has_truth) else self.clean_decoder
@@ -129,10 +134,13 @@ class SimulatedLink(ReportingFlowgraph):
         }
 
     def plots(self) -> Mapping[str, Series]:
-        return {name: self.meters[name].series for name in ("ber", "imu_mse")}
+        return {
+            name: self.meters[name].series for name in ("ber", "imu_mse") if name in self.meters
+        }
 
     def notes(self) -> list[str]:
         notes = ["The channel is simulated; no radio was used."]
+        notes += in_sentences(self.options.interferer or (), self.collision)
         for name, seconds in self.source.repeated.items():
             notes.append(f"{name} lasts {seconds:.1f} s, and was repeated from its start.")
         if self.changes:
@@ -187,6 +195,10 @@ class SimulatedLink(ReportingFlowgraph):
             **self._air,
             hold=hold,
             offset_spread=OFFSET_SPREAD,
+            interferers=options.interferer or (),
+            collide=self.collision.users,
+            overlap=self.collision.overlap,
+            power_spread=self.collision.power_spread,
         )
         antennas = self.channel.antennas
         self.receiver = xrpose.radio_receiver(
@@ -200,6 +212,7 @@ class SimulatedLink(ReportingFlowgraph):
         self.own_settings = {
             "mode": self.mode.name,
             "hold": hold,
+            **{name: x for name, x in self.given(DISTURBANCES).items() if x is not None},
             "receiver": self.receiver.demodulator.receiver.name,
         }
         return grid.num_bits

@@ -1,6 +1,6 @@
 """The block that stands for the air between two radios."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from gnuradio.xrpose.paper.channel import NoiseSetting
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import Converter, Piece
 from xrpose.channel.bank import ChannelBank
+from xrpose.channel.collisions import CollidingUsers, Collision
 from xrpose.channel.medium import Medium
 from xrpose.channel.noise import reference_grid
 from xrpose.channel.time_division import TimeDivision
@@ -28,6 +29,9 @@ class multipath_channel(NoiseSetting, Converter):
         hold: seconds for which a user keeps a channel; 0 draws a new one for every burst.
         offset_spread: each user's carrier is off by up to so many Hz more, either way.
         carrier_offset, clock_ppm, phase_noise, dc, int16: see `xrpose.Medium` and its `add`.
+        interferers: each such as "tone:300e3:+20"; see `Interferer.parse`.
+        collide, overlap, power_spread: every `collide` bursts overlap, as a `Collision`. Their tags
+            are then on the first samples of the group.
     """
 
     def __init__(
@@ -46,12 +50,23 @@ class multipath_channel(NoiseSetting, Converter):
         int16: bool = False,
         snr: float | None = None,
         normalize: str = "paths",
+        interferers: Sequence[str] | str = (),
+        collide: int = 1,
+        overlap: float | None = None,
+        power_spread: float = 0.0,
     ) -> None:
         bank, numerology = ChannelBank.load(channels, antennas), grid.numerology
         medium = Medium(bank, normalize, seed, numerology, dc, int16)
-        self._air = TimeDivision(
-            medium, hold, seed, carrier_offset, offset_spread, clock_ppm, phase_noise
+        for interferer in [interferers] if isinstance(interferers, str) else interferers:
+            medium.add_interferer(interferer)
+        collision = Collision(collide, overlap, power_spread)
+        users = hold, seed, carrier_offset, offset_spread, clock_ppm, phase_noise
+        self._air = (
+            CollidingUsers(medium, collision, *users)
+            if collide > 1
+            else TimeDivision(medium, *users)
         )
+        self._begun: list[tuple[int, int]] = []  # The bursts of which nothing has come out yet.
         super().__init__(
             [ports.SAMPLES], [ports.SAMPLES] * bank.antennas, most=8 * numerology.burst_length
         )
@@ -64,7 +79,13 @@ class multipath_channel(NoiseSetting, Converter):
         bursts = tags.burst_starts(self, len(x))
         ends = [at for at, _, _ in bursts] + [len(x)]
         if ends[0]:
-            yield Piece(self._air(x[: ends[0]], self._snr_db))
+            yield from self._pass(x[: ends[0]])
         for (at, user, frame), end in zip(bursts, ends[1:], strict=True):
             self._air.start_burst(user, frame / FRAME_RATE + user * self._time_slot)
-            yield Piece(self._air(x[at:end], self._snr_db), {"user": [user], "frame": [frame]})
+            self._begun.append((user, frame))
+            yield from self._pass(x[at:end])
+
+    def _pass(self, x: np.ndarray) -> Iterator[Piece]:
+        if (y := self._air(x, self._snr_db)).size:
+            begun, self._begun = self._begun, []
+            yield Piece(y, dict(zip(("user", "frame"), zip(*begun, strict=True), strict=False)))
