@@ -90,7 +90,7 @@ def test_interferers_and_collisions_do_not_depend_on_how_the_stream_is_cut(cuts)
         medium, pieces = Medium(BANK, seed=3), []
         for text in ("tone:1e6:3,moving", "noise:0,bandwidth=1e6,duty=0.5"):
             medium.add_interferer(text)
-        air = CollidingUsers(medium, Collision(3, None, 6), 0, 3, 0, 12e3)
+        air = CollidingUsers(medium, Collision(3, None, 6), hold=0, offset_spread=12e3)
         edges = sorted({*range(0, len(x), BURST), *(cut % len(x) for cut in cuts)})
         for start, piece in zip(edges, np.split(x, edges[1:]), strict=True):
             if start % BURST == 0:

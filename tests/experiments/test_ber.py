@@ -10,9 +10,11 @@ from distributed import Client
 from scipy import special, stats
 
 from xrpose import ChannelBank, InputError, Receiver, ResourceGrid, find_mode
+from xrpose.channel.collisions import Collision
+from xrpose.channel.interferers import Interferer
 from xrpose.experiments.ber import Curve, measure
 from xrpose.experiments.coded import measure_loss
-from xrpose.experiments.coded_batch import Link
+from xrpose.experiments.coded_batch import Disturbances, Link
 from xrpose.experiments.jobs import Jobs
 from xrpose.inputs.motion import load_motion
 
@@ -127,7 +129,10 @@ def test_a_cluster_gives_the_same_numbers_even_when_a_worker_dies(bank, cluster)
     sweep = functools.partial(measure, receivers, bank[:160], [-5, 0], seed=7)
     few = ChannelBank.load(antennas=1)
     links = [Link(find_mode(), receivers[0])]
-    coded = functools.partial(measure_loss, links, few, [-1], load_motion().imus(), seed=7)
+    air = Disturbances([Interferer.parse("noise:-10")], Collision(2))
+    coded = functools.partial(
+        measure_loss, links, few, [-1], load_motion().imus(), seed=7, disturbances=air
+    )
     with Jobs() as jobs:
         here, [coded_here] = sweep(jobs), coded(jobs, 150)
     with Jobs(address) as jobs:

@@ -51,11 +51,11 @@ class Collision:
 class CollidingUsers(TimeDivision):
     """Makes every `collision.users` bursts of a stream overlap, from where the first began.
 
-    The output waits until the last of them has been sent.
+    The output waits until the last of them has been sent. `settings` are those of `TimeDivision`.
     """
 
-    def __init__(self, medium: Medium, collision: Collision, *settings: Any) -> None:
-        super().__init__(medium, *settings, clock_spread=CLOCK_SPREAD)
+    def __init__(self, medium: Medium, collision: Collision, **settings: Any) -> None:
+        super().__init__(medium, clock_spread=CLOCK_SPREAD, **settings)
         self._collision, self._group = collision, list[int]()
         self._starts = np.empty(0)
         self._at = self._left = 0  # The sender's next sample, and how many its burst has yet.

@@ -80,8 +80,9 @@ class Packetizer:
             self._last[user] = number, frames[row]
         payloads = codec.encode(frames, previous, follows)
         sizes = map(size_for, payloads.length.tolist())
-        rows = zip(users, numbers, streams, sizes, strict=True)
-        headers = [Header(2, user, *rest, hopping=hop and user > 0) for user, *rest in rows]
+        hopping = [hop and user > 0 for user in users]  # User 0 stays in its slot anyway.
+        rows = zip(users, numbers, streams, sizes, hopping, strict=True)
+        headers = [Header(2, *fields) for fields in rows]
         self.clipped += payloads.clipped
         self.frame_bits += sum(payloads.frame_length.tolist())
         self.payload_bits += sum(header.payload_bits for header in headers)

@@ -1,6 +1,7 @@
 """The block that stands for the air between two radios."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -60,11 +61,18 @@ class multipath_channel(NoiseSetting, Converter):
         for interferer in [interferers] if isinstance(interferers, str) else interferers:
             medium.add_interferer(interferer)
         collision = Collision(collide, overlap, power_spread)
-        users = hold, seed, carrier_offset, offset_spread, clock_ppm, phase_noise
+        users: dict[str, Any] = {
+            "hold": hold,
+            "seed": seed,
+            "carrier_offset": carrier_offset,
+            "offset_spread": offset_spread,
+            "clock_ppm": clock_ppm,
+            "phase_noise": phase_noise,
+        }
         self._air = (
-            CollidingUsers(medium, collision, *users)
+            CollidingUsers(medium, collision, **users)
             if collide > 1
-            else TimeDivision(medium, *users)
+            else TimeDivision(medium, **users)
         )
         self._begun: list[tuple[int, int]] = []  # The bursts of which nothing has come out yet.
         super().__init__(
