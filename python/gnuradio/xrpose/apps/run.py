@@ -37,7 +37,9 @@ class SimulatedLink(ReportingFlowgraph):
     def __init__(self, options: Namespace) -> None:
         refuse(options, f"--profile {options.profile}", *_OTHER_PROFILES[options.profile])
         self.collision = Collision(options.collide or 1, options.overlap, options.power_spread or 0)
-        options.users = self.people = max(options.users, len(options.input), self.collision.users)
+        if options.users == 1 and len(options.input) < self.collision.users:
+            options.users = self.collision.users
+        self.people = max(options.users, len(options.input))
         if self.people % self.collision.users:
             raise InputError(f"{self.people} people cannot collide in groups of {options.collide}")
         self._calibrating = any(map(HeldPose.parse, options.calibrate or ()))
