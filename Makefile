@@ -61,6 +61,7 @@ bench: setup setup-training .venv-release/ready
 	$(BIN)/python benchmarks/resampling.py
 	$(BIN)/python benchmarks/radio.py
 	ORT_DISABLE_TELEMETRY=1 $(BIN)/python benchmarks/against_release.py .venv-release/bin
+	$(BIN)/python benchmarks/real_air.py --release .venv-release/bin
 
 soak: setup
 	$(BIN)/python benchmarks/soak.py $(MINUTES)
