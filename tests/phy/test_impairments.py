@@ -17,7 +17,7 @@ def power(samples):
 
 
 def test_they_load_nothing_of_the_product():
-    code = "import sys, real_air; assert not any('xrpose' in name for name in sys.modules)"
+    code = "import sys, real_air; assert 'xrpose' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=Path(impairments.__file__).parent, check=True)
 
 
