@@ -2,12 +2,16 @@
 // into tx.cf32, and lists its settings in settings.txt.
 //   like=HackRF|PlutoSDR|bladeRF  whose rates it offers, and how it reports a drop
 //   drop_at=N,drop=M              loses M samples after the first N
+//   channels=2                    has a second channel, which alone hears rx.cf32
+//   die_at=N                      fails every read or write after N samples, as when unplugged
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Registry.hpp>
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <thread>
 
 namespace {
 
@@ -20,9 +24,11 @@ class Mock : public Device {
   explicit Mock(Kwargs args)
       : like_(args["like"]),
         drop_at_(std::stoll("0" + args["drop_at"])),
-        drop_(std::stoll("0" + args["drop"])) {}
+        drop_(std::stoll("0" + args["drop"])),
+        die_at_(std::stoll("0" + args["die_at"])),
+        channels_(args.count("channels") ? std::stoul(args["channels"]) : 1) {}
 
-  size_t getNumChannels(int) const override { return 1; }
+  size_t getNumChannels(int) const override { return channels_; }
   bool hasHardwareTime(Name) const override { return like_ == "bladeRF"; }
   bool hasGainMode(int direction, size_t) const override { return direction == SOAPY_SDR_RX; }
   Range getGainRange(int, size_t) const override { return {0, 60}; }
@@ -47,7 +53,9 @@ class Mock : public Device {
   double getSampleRate(int, size_t) const override { return rate_; }
   double getFrequency(int, size_t) const override { return frequency_; }
 
-  Stream* setupStream(int direction, Name, const std::vector<size_t>&, const Kwargs&) override {
+  Stream* setupStream(int direction, Name, const std::vector<size_t>& channels,
+                      const Kwargs&) override {
+    streamed_ = channels.size();
     if (direction == SOAPY_SDR_RX) {
       file_.open("rx.cf32", std::ios::in | std::ios::binary);
     } else {
@@ -60,14 +68,15 @@ class Mock : public Device {
 
   int readStream(Stream*, void* const* buffers, size_t count, int&, long long& nanoseconds,
                  long) override {
+    if (dead()) return SOAPY_SDR_STREAM_ERROR;
     if (drop_ && position_ == drop_at_) {
       position_ += drop_;
       file_.seekg(position_ * SAMPLE_BYTES);
       if (like_ != "PlutoSDR") return SOAPY_SDR_OVERFLOW;
     }
     if (position_ < drop_at_) count = std::min<size_t>(count, drop_at_ - position_);
-    std::memset(buffers[0], 0, count * SAMPLE_BYTES);
-    file_.read(static_cast<char*>(buffers[0]), count * SAMPLE_BYTES);
+    for (size_t n = 0; n < streamed_; ++n) std::memset(buffers[n], 0, count * SAMPLE_BYTES);
+    file_.read(static_cast<char*>(buffers[streamed_ - 1]), count * SAMPLE_BYTES);
     nanoseconds = std::llround(position_ * 1e9 / rate_);
     position_ += count;
     return count;
@@ -75,17 +84,26 @@ class Mock : public Device {
 
   int writeStream(Stream*, const void* const* buffers, size_t count, int&, long long,
                   long) override {
+    if (dead()) return SOAPY_SDR_STREAM_ERROR;
+    position_ += count;
     file_.write(static_cast<const char*>(buffers[0]), count * SAMPLE_BYTES);
     return count;
   }
 
  private:
+  bool dead() const {
+    if (!die_at_ || position_ < die_at_) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));  // gr-soapy logs every failure.
+    return true;
+  }
+
   static void note(Name name, double value) {
     std::ofstream("settings.txt", std::ios::app) << name << ' ' << std::to_string(value) << '\n';
   }
 
   std::string like_;
-  long long drop_at_, drop_, position_ = 0;
+  long long drop_at_, drop_, die_at_, position_ = 0;
+  size_t channels_, streamed_ = 0;
   double rate_ = 0, frequency_ = 0;
   std::fstream file_;
 };

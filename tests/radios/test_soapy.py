@@ -37,13 +37,13 @@ def isolated(tmp_path_factory):
     subprocess.run(build, check=True)
     settings = {**os.environ, "SOAPY_SDR_PLUGIN_PATH": modules, "SOAPY_SDR_ROOT": modules}
 
-    def run(folder, program, *arguments):
+    def run(folder, program, *arguments, status=0):
         line = [*ISOLATED, Path(sys.executable).with_name(program), *map(str, arguments)]
         result = subprocess.run(
             line, cwd=folder, env=settings, capture_output=True, text=True, timeout=300
         )
-        assert result.returncode == 0, result.stderr
-        return result.stdout
+        assert result.returncode == status, result.stderr
+        return result.stderr if status else result.stdout
 
     return run
 
@@ -92,6 +92,20 @@ def test_dropped_samples_cost_only_their_own_frames(
     received = load_poses(tmp_path / "out/poses.npz")[:]
     errors = skeleton.angle_errors(received, load_poses("jumping-jacks")[:FRAMES]).mean(axis=1)
     assert errors[~saved["lost"]].max() < 5
+
+
+def test_a_second_channel_is_received(isolated, transmission, tmp_path):
+    transmission[0].tofile(tmp_path / "rx.cf32")
+    radio = "--soapy driver=mock,like=HackRF,channels=2 --freq 2.45e9 --lo-offset 2e6 --antennas 2"
+    isolated(tmp_path, "xrpose", "rx", *radio.split(), "--duration", 0.1)
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    assert (report["frames"], report["frames_lost"]) == (6, 0)
+
+
+def test_a_transmitter_that_is_unplugged_ends_the_run(isolated, tmp_path):
+    radio = "--soapy driver=mock,die_at=2400000 --freq 2.45e9 --gain 7"
+    error = isolated(tmp_path, "xrpose", "tx", "--duration", 2, *radio.split(), status=1)
+    assert "the radio stopped taking samples after 0.5 s" in error
 
 
 def test_what_a_device_cannot_do_is_refused_before_it_transmits(isolated, tmp_path):

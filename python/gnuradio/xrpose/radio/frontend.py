@@ -2,13 +2,14 @@
 
 import itertools
 import math
+import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pmt
 
-from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime import failures, ports
 from gnuradio.xrpose.runtime.base import BUFFER_SAMPLES, Block, Converter, Piece, enlarge_buffers
 from gnuradio.xrpose.runtime.relay import Relay
 from xrpose.errors import InputError
@@ -18,6 +19,8 @@ from xrpose.formats.rates import MOST_OVERSAMPLING, Resampler, band, require_rat
 HEADROOM = 1.25
 _RECEIVE_SECONDS = 0.25
 _TUNING_TOLERANCE = 1e3
+# In looks at the device, so that a stall of this host is not taken for the radio's.
+_LOOK_SECONDS, _STALL_LOOKS = 0.5, 6
 
 
 class Tuning(NamedTuple):
@@ -160,3 +163,37 @@ class Upconverter(Block):
             limited = samples.view(np.float32).clip(-1, 1).view(np.complex64)
             self.output.put(Piece(limited, self._labels))
             self._labels = {}
+
+
+class Watchdog(Block):
+    """Ends the flowgraph if `device` stops taking samples. It must be given the same stream.
+
+    gr-soapy and gr-uhd would offer them to an unplugged device for ever.
+    """
+
+    def __init__(self, device: Any, rate: float) -> None:
+        super().__init__([ports.SAMPLES], [])
+        self._device, self._rate, self._ended = device, rate, threading.Event()
+
+    def begin(self) -> None:
+        self._ended.clear()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        pass
+
+    def finish(self) -> None:
+        self._ended.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        before = looks = 0
+        while not self._ended.wait(_LOOK_SECONDS):
+            taken = self._device.nitems_read(0)
+            # A device may be slow to start, and a live source may leave it nothing to take.
+            looks = looks + 1 if 0 < taken == before < self.nitems_read(0) else 0
+            before = taken
+            if looks == _STALL_LOOKS:
+                message = f"the radio stopped taking samples after {taken / self._rate:.1f} s"
+                failures.report(self, InputError(message))

@@ -45,7 +45,9 @@ class soapy_transmitter(Hierarchy):
         self.device, rate = _open(soapy.sink, args, 1, tuning)
         self.converter = frontend.Upconverter(own, rate, lo_offset, _TAIL_SECONDS)
         self.connect(self, self.converter)
-        self.connect(self.converter.output, self.device)
+        self._watchdog = frontend.Watchdog(self.device, rate)
+        for block in (self.device, self._watchdog):
+            self.connect(self.converter.output, block)
 
 
 class soapy_receiver(Hierarchy):

@@ -45,9 +45,13 @@ class usrp_transmitter(Hierarchy):
             self.converter = BurstTimer(own, rate, lo_offset, partial(_time_of, self.device))
         elif not same_rate(rate, own):
             self.converter = frontend.Upconverter(own, rate, lo_offset)
-        self.connect(self, self.converter or self.device)
         if self.converter:
-            self.connect(self.converter.output, self.device)
+            self.connect(self, self.converter)
+        stream = self.converter.output if self.converter else self
+        self.connect(stream, self.device)
+        if not timed:  # A timed burst may wait long, and its timer asks the device's clock anyway.
+            self._watchdog = frontend.Watchdog(self.device, rate)
+            self.connect(stream, self._watchdog)
 
     @property
     def late(self) -> int:
