@@ -21,7 +21,7 @@ from impairments import RATE
 from real_air_scenes import BURST, FRAME, FRAMES, ROWS, Scene
 from timing import XRPOSE
 
-MOTIONS = ("demo", "jumping-jacks", "walking", "waving")  # Of users 0 to 3.
+MOTIONS = ("jumping-jacks", "walking", "waving", "demo")  # Of users 0 to 3.
 WRONG_DEGREES = 5
 TIMEOUT_S = 300
 
@@ -183,9 +183,11 @@ def main() -> None:
     parser.add_argument("--release", type=Path, help="0.2.0's bin folder, for its two columns")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    chosen = set() if options.rows else set(ROWS)
     for start in options.rows:
-        if not any(name.startswith(start) for name in ROWS):
+        if not (names := [name for name in ROWS if name.startswith(start)]):
             parser.error(f"no row's name begins with {start}")
+        chosen.update([start] if start in ROWS else names)
 
     tree = Program(XRPOSE, released=False)
     columns = {"frames lost": Link(tree, tree)}
@@ -196,7 +198,7 @@ def main() -> None:
     print("|---" * (len(columns) + 3) + "|")
     skipped = []
     for name, (title, scene) in ROWS.items():
-        if not name.startswith(tuple(options.rows) or ""):
+        if name not in chosen:
             continue
         if scene.missing_files:
             skipped.append(f"Skipped {name}: XRPOSE_DATA lacks {', '.join(scene.missing_files)}.")
