@@ -127,6 +127,9 @@ def _transmit(
                 llr = receiver(y, noise_var_at(snr_db, numerology), h)
                 decoded = modulator.coding.decode(llr, signals[rows])
                 found += [_Heard(i * length, each) for i, each in enumerate(decoded, rows.start)]
+    for demodulator, found in zip(demodulators, heard, strict=True):
+        if demodulator:
+            found += [_Heard(burst.sample, burst.packet) for burst in demodulator.finish()]
     return np.array([sender.delay for sender in senders]), heard
 
 
