@@ -29,6 +29,7 @@ class SampleReader:
     Attributes:
         channels: how many antennas it holds.
         samples: how many of each it gives.
+        resampled: whether the file has another rate.
         frequency: the carrier in Hz, if the file states it.
     """
 
@@ -39,6 +40,7 @@ class SampleReader:
     ) -> None:
         self.path, self.channels = path, resampler.channels
         self._type, self._runs, self._resampler = component, runs, resampler
+        self.resampled = not resampler.idle
         self.samples = math.ceil(sum(length for _, length in runs) * resampler.ratio)
         self._left, self._resampled = 0, np.empty((0, self.channels), np.complex64)
         self._file = path.open("rb")

@@ -16,6 +16,8 @@ from xrpose.senders import Sender
 
 POSE_FILES = tuple(WRITERS)
 REPORT_FILES = ("report.json", "report.html")
+# Where the report of a run without results goes, so as not to displace those of an earlier one.
+NOTHING_RECEIVED = "nothing-received"
 # A calibration is not among them: it stays at its path until a new one takes its place.
 _EARLIER_RESULTS = (
     *(place + name for place in ("", "user-*/") for name in POSE_FILES),
@@ -29,6 +31,11 @@ def result_folder(
 ) -> ResultFolder:
     """Where a run's results go. The arguments are as for `ResultFolder`."""
     return ResultFolder(path, names, _EARLIER_RESULTS, inputs)
+
+
+def holds_results(folder: Path) -> bool:
+    """Whether an earlier run has left more there than a report."""
+    return any(any(folder.glob(name)) for name in _EARLIER_RESULTS if name not in REPORT_FILES)
 
 
 def own_name(name: str, sender: Sender, people: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from xrpose.body.skin import Skin
 from xrpose.imu.gaps import describe_shares
-from xrpose.report import wording
+from xrpose.report import reception, scopes, wording
 from xrpose.report.page import Markup, element, swatch, table, write_page
 from xrpose.report.people import REFERENCES, Person
 from xrpose.report.player import Player, css_colour
@@ -26,6 +26,7 @@ def write_report_page(
     if report["notes"]:
         parts.append(element("ul", Markup("".join(element("li", x) for x in report["notes"]))))
     figures = table(in_words(report))
+    signal = _signal(report["signal"], about["constellation"]) if "signal" in report else []
     if people:
         player = Player(people, about, report["changes"], skin)
         parts.append(
@@ -33,9 +34,9 @@ def write_report_page(
         )
         parts += _people(report, people)
         parts += [element("h2", "Everyone together"), figures] if len(people) > 1 else []
-        parts += player.plots(strips)
+        parts += [*player.plots(strips), *signal]
     else:
-        parts.append(figures)
+        parts += [*signal, element("h2", "Figures"), figures] if signal else [figures]
     if "counts" in report:
         parts += [
             element("h2", "Stage by stage"),
@@ -49,6 +50,12 @@ def write_report_page(
         ]
         parts += [element("h2", "Changed during the run"), table(rows, ("at", "setting", "to"))]
     write_page(path, about["title"], parts)
+
+
+def _signal(signal: Mapping[str, Any], points: Sequence[Sequence[float]]) -> list[str]:
+    pictures = scopes.spectrum_svg(signal["spectrum"]) + scopes.constellation_svg(points)
+    rows = table(reception.table_rows(signal))
+    return [element("h2", "The signal"), f'<div class="row">{pictures}</div>', rows]
 
 
 def _people(report: Mapping[str, Any], people: Sequence[Person]) -> list[str]:

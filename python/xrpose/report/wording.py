@@ -40,6 +40,7 @@ COUNTS = {
     "failed_crc": ("packets that failed the CRC", "{:,}"),
     "other_version": ("packets of another version", "{:,}"),
     "other_mode": ("bursts in a mode that the receiver does not fit", "{:,}"),
+    "collisions": ("bursts recovered from under another", "{:,}"),
     "delivered": ("packets that passed", "{:,}"),
     "late": ("of those, repeated or too late", "{:,}"),
     "recovered": ("frames recovered from the next packet", "{:,}"),

@@ -17,7 +17,15 @@ from xrpose.errors import InputError, cause_of
 from xrpose.formats.files import StrPath
 from xrpose.inputs.smpl import load_skin
 from xrpose.outputs.capture import Capture
-from xrpose.report.finish import POSE_FILES, REPORT_FILES, finish, own_name, result_folder
+from xrpose.report.finish import (
+    NOTHING_RECEIVED,
+    POSE_FILES,
+    REPORT_FILES,
+    finish,
+    holds_results,
+    own_name,
+    result_folder,
+)
 from xrpose.report.player import plot_data
 from xrpose.report.wording import in_words, print_report, share
 from xrpose.senders import Sender
@@ -74,6 +82,17 @@ class ReportingFlowgraph(Flowgraph):
     def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
         return {}
 
+    def constellation(self) -> list[list[float]]:
+        """[I, Q] pairs to draw beside the spectrum, if the figures have a `signal`."""
+        return []
+
+    def conclude(self) -> None:
+        """Called once the flowgraph has ended, before the results are described."""
+
+    def final_figures(self, report: Mapping[str, Any]) -> dict[str, str]:
+        """What the live page is left with."""
+        return dict(in_words(report))
+
     def attach(self) -> None:
         """Write other results that are ready to the capture's `attachment`s."""
 
@@ -119,7 +138,7 @@ class ReportingFlowgraph(Flowgraph):
         try:
             report = self._run_and_finish()
             if self.viewer:
-                self.viewer.figures = lambda: dict(in_words(report))
+                self.viewer.figures = lambda: self.final_figures(report)
             ending = (
                 f"The run has ended. Its report is {self.results.path.resolve() / 'report.html'}"
             )
@@ -144,7 +163,10 @@ class ReportingFlowgraph(Flowgraph):
         return self._finish()
 
     def _finish(self, *notes: str) -> dict[str, Any]:
+        self.conclude()
         try:
+            if not self.has_results() and holds_results(self.results.path):
+                self.results = result_folder(self.results.path / NOTHING_RECEIVED, REPORT_FILES)
             self._describe(*notes)
             report = finish(self.capture, self.results)
         except (InputError, OSError) as error:
@@ -163,6 +185,7 @@ class ReportingFlowgraph(Flowgraph):
                 "changes": self.changes,
                 "figures": self.figures(),
                 "plots": {name: plot_data(series) for name, series in self.plots().items()},
+                "constellation": self.constellation(),
                 "notes": [
                     *notes,
                     *(["The run was interrupted."] if self.interrupted else []),

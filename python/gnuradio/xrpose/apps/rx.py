@@ -18,16 +18,22 @@ from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import enlarge_buffers, recording_buffer
 from xrpose import InputError, ResourceGrid
 from xrpose.clock import FRAME_RATE
+from xrpose.formats.rates import same_rate
 from xrpose.formats.recordings import recording_files
 from xrpose.formats.results import in_the_way
 from xrpose.formats.rows import aligned
 from xrpose.phy.modes import FORMAT_1_GRIDS, MODES
+from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 from xrpose.phy.receiver import labelled_grid
+from xrpose.report import reception, scopes
+from xrpose.report.diagnosis import Diagnosis, diagnose
 from xrpose.senders import Sender
 from xrpose.series import Series
 
 # A device that stops sending would otherwise keep a reception waiting for ever.
 STALL_SECONDS = 3
+# The share of lost frames or failed bursts from which a cause is looked for.
+_MUCH_LOST = 0.1
 
 
 class Reception(ReportingFlowgraph):
@@ -50,12 +56,18 @@ class Reception(ReportingFlowgraph):
             grid, self.antennas, options.receiver, options.pose_model, options.provider
         )
         self.patterns, self.targets = self.receiver.sync.patterns, [self.receiver]
+        self.carrier = options.freq or (self.source.recording.frequency if self.file else None)
+        self._resampled = self.source.recording.resampled if self.file else _resamples(self.source)
+        self._counted, self._points = self.receiver.counts(), list[list[float]]()
+        self.signal = self.receiver.monitor.survey()
+        self.diagnosis: Diagnosis | None = None
         if options.record:
             copy = recording_files(options.record)["data_fn"]
             if self.file and copy.resolve() == self.source.recording.path.resolve():
                 raise in_the_way(copy, is_input=True)
-            carrier = options.freq or (self.source.recording.frequency if self.file else None)
-            self.targets += [xrpose.sigmf_sink(options.record, self.antennas, "cf32_le", carrier)]
+            self.targets += [
+                xrpose.sigmf_sink(options.record, self.antennas, "cf32_le", self.carrier)
+            ]
         for port in range(self.antennas):
             stream = self._limited((self.source, port))
             for target in self.targets:
@@ -70,10 +82,16 @@ class Reception(ReportingFlowgraph):
         return int(self.receiver.sync.samples)
 
     def status(self) -> str:
+        """One line, of the last second while it runs, and of the whole reception afterwards."""
+        parts = [f"{self.samples / self.sample_rate:.0f} s"]
+        if self.diagnosis:
+            parts.append(f"likely cause: {self.diagnosis.cause}")
+        parts += reception.status_parts(self.signal)
         sync, counts = self.receiver.sync, self.receiver.counts()
-        parts = [f"{self.samples / self.sample_rate:.0f} s", f"level {sync.level:.0f} dBFS"]
-        if not math.isnan(sync.snr):
-            parts += [f"SNR {sync.snr:.1f} dB", f"offset {sync.carrier_offset / 1e3:+.1f} kHz"]
+        if self.signal["level_dbfs"] is not None and not math.isnan(sync.snr):
+            parts.append(f"SNR {sync.snr:.1f} dB")
+        if self.patterns.bursts and not self.signal["users"]:  # A test pattern has no CRC.
+            parts.append(f"offset {sync.carrier_offset / 1e3:+.1f} kHz")
         always = ("preambles", "bursts", "failed_crc", "delivered")
         parts += [f"{k.replace('_', ' ')} {n}" for k, n in counts.items() if n or k in always]
         if (ber := self.patterns.ber) is not None:
@@ -82,11 +100,15 @@ class Reception(ReportingFlowgraph):
 
     def tick(self) -> None:
         """Also print the status line every second, and end a reception whose radio has stalled."""
-        super().tick()
         if (now := time.monotonic()) - self._printed >= 1:
-            self._printed = now
+            self._printed, before, self._counted = now, self._counted, self.receiver.counts()
+            self.receiver.monitor.measure()
+            self._assess({key: n - before[key] for key, n in self._counted.items()}, latest=True)
+            if self.viewer:
+                self._draw(bursts=1)
             with suppress(OSError):
                 self._print_status()
+        super().tick()
         samples, ticks = self._heard
         self._heard = (self.samples, 0) if self.samples != samples else (samples, ticks + 1)
         # In ticks, so that a stall of this host is not taken for the radio's.
@@ -100,7 +122,18 @@ class Reception(ReportingFlowgraph):
         self.stop()
 
     def live_figures(self) -> dict[str, str]:
-        return super().live_figures() | {"link": self.status()}
+        return super().live_figures() | {"link": self.status()} | self._advice()
+
+    def final_figures(self, report: Mapping[str, Any]) -> dict[str, str]:
+        return super().final_figures(report) | {"link": self.status()} | self._advice()
+
+    def conclude(self) -> None:
+        self.receiver.monitor.measure(ended=True)
+        self._assess(self.receiver.counts())
+        self._draw(bursts=3)
+
+    def constellation(self) -> list[list[float]]:
+        return self._points
 
     def title(self) -> str:
         return f"{short_names([self.file or device_name(self.options)])}, as received"
@@ -128,6 +161,8 @@ class Reception(ReportingFlowgraph):
             else None,
             "snr_db": frames.snr.mean,
             "counts": self.receiver.counts(),
+            "signal": self.signal,
+            "diagnosis": self.diagnosis._asdict() if self.diagnosis else None,
         }
         if (counter := self.patterns).bursts:
             figures |= {"ber": counter.ber, "test_pattern": counter.rows()}
@@ -147,7 +182,9 @@ class Reception(ReportingFlowgraph):
                 f"{count} bursts in the mode {mode} were dropped: the receiver does not fit it."
             )
         faults = [f"{fault[0].upper()}{fault[1:]}."] if (fault := self.fault()) else []
-        return [*notes, *self.receiver.frames.timeline.events, *faults]
+        if self.diagnosis and self.has_results():
+            notes.insert(0, f"The likely cause of the losses: {self.diagnosis}.")
+        return [*faults, *notes, *self.receiver.frames.timeline.events]
 
     def sensors_missing(self) -> Mapping[Sender, Mapping[str, float]]:
         return self.receiver.frames.sensors_missing()
@@ -162,8 +199,28 @@ class Reception(ReportingFlowgraph):
                 f"the radio's samples stopped coming after {self.samples / self.sample_rate:.1f} s"
             )
         if not self.has_results():
-            return f"no frame decoded: {_diagnosis(self.receiver.counts(), bool(self.options.raw))}"
+            return f"no frame decoded: {self.diagnosis}" if self.diagnosis else "no frame decoded"
         return None
+
+    def _assess(self, counts: Mapping[str, int], latest: bool = False) -> None:
+        """Survey the signal, and look for a cause if these `counts` show much loss."""
+        self.signal = self.receiver.monitor.survey(latest, self.carrier, self._resampled)
+        lost = max(counts["concealed"], counts["failed_crc"] + counts["other_mode"])
+        arrived = counts["delivered"] + counts["test_patterns"]
+        poor = lost >= _MUCH_LOST * (lost + arrived) and not counts["test_patterns"]
+        self.diagnosis = None
+        if poor and (self.signal["snapshots"] or not latest):
+            raw = bool(self.options.raw)
+            self.diagnosis = diagnose(self.signal, counts, self.grid.numerology, raw)
+
+    def _draw(self, bursts: int) -> None:
+        self._points = scopes.constellation_points(self.receiver.monitor.constellation(bursts))
+        if self.viewer:
+            spectrum = scopes.spectrum_svg(self.signal["spectrum"])
+            self.viewer.pictures = spectrum + scopes.constellation_svg(self._points)
+
+    def _advice(self) -> dict[str, str]:
+        return {"likely cause": str(self.diagnosis)} if self.diagnosis else {}
 
     def _print_status(self) -> None:
         if sys.stderr.isatty():
@@ -182,28 +239,22 @@ class Reception(ReportingFlowgraph):
         return head
 
 
+def _resamples(radio: Any) -> bool:
+    device = radio.device
+    rate = device.get_samp_rate() if hasattr(device, "get_samp_rate") else device.get_sample_rate(0)
+    return not same_rate(rate, DEFAULT_NUMEROLOGY.sample_rate)
+
+
 def main(options: Namespace) -> int:
     os.environ.setdefault("UHD_LOG_CONSOLE_LEVEL", "warning")
     graph = Reception(options)
     status = graph.run_and_report()
     with suppress(OSError):
         print(graph.status())
+        if graph.diagnosis and graph.has_results():
+            print(f"likely cause of the losses: {graph.diagnosis}")
         if rows := graph.patterns.rows():
             print(aligned([list(rows[0]), *([f"{x:.6g}" for x in row.values()] for row in rows)]))
     if (fault := graph.fault()) and not status:
         raise InputError(fault)
     return status
-
-
-def _diagnosis(counts: dict[str, int], raw: bool) -> str:
-    if counts["other_version"]:
-        return "the transmitter uses another version of the packet format"
-    if counts["other_mode"] > counts["failed_crc"]:
-        return "the receiver does not fit the transmitter's mode; leave out --receiver"
-    if raw:
-        return (
-            "check --rate, --datatype and --lo-offset, and that the file holds this link's signal"
-        )
-    if counts["bursts"]:
-        return "every burst failed its CRC; check the SNR, or a test pattern's --pilots and --qam"
-    return "no burst was found; check the frequency, the gains and the level"

@@ -16,6 +16,7 @@ from xrpose.phy.decoding import ReceivedBurst
 from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.modem import Demodulator
 from xrpose.phy.modes import DEFAULT_MODE, Mode
+from xrpose.phy.monitor import Monitor
 from xrpose.phy.pattern import PatternCounter
 
 
@@ -24,22 +25,26 @@ class _Demodulation(BurstFinder):
 
     Attributes:
         modes: how many whole packets each has brought.
+        monitor: of the samples and the bursts.
     """
 
     def __init__(self, demodulator: Demodulator, antennas: int, frames: TimelineSource) -> None:
         grid = demodulator.receiver.grid
         super().__init__(grid.numerology, antennas, ports.llr(grid), optional_outputs=1)
         self._demodulator, self._frames = demodulator, frames
-        self._pending = deque[tuple[Iterable[ReceivedBurst], list[Arrival], int]]()
+        self._pending = deque[tuple[Iterable[ReceivedBurst], list[Arrival], int, int]]()
+        self.monitor = Monitor(antennas, grid.numerology)
         self.patterns, self.modes, self._grid = PatternCounter(grid.num_bits), Counter[Mode](), grid
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
-        self._pending.append((self._demodulator.submit(streams), sent, self.samples))
+        taken = self.monitor.take_samples(streams)
+        self._pending.append((self._demodulator.submit(streams), sent, self.samples, taken))
         # With more samples waiting, this piece decodes while the next is searched. A radio's time
         # may jump in between, so its pieces are not put off.
         while len(self._pending) > (1 if self.backlog and self.epoch is None else 0):
-            bursts, announced, samples = self._pending.popleft()
-            yield from self._deliver(list(bursts), announced, samples)
+            bursts, announced, samples, taken = self._pending.popleft()
+            self.monitor.take_bursts(found := list(bursts), taken)
+            yield from self._deliver(found, announced, samples)
 
     def _deliver(
         self, found: list[ReceivedBurst], sent: list[Arrival], samples: int
@@ -82,6 +87,9 @@ class radio_receiver(Hierarchy):
     Args:
         grid: of the bursts whose LLRs it gives. An ONNX receiver must fit it.
         receiver: as for `xrpose.Receiver`, but not "perfect".
+
+    Attributes:
+        monitor: measures levels, clipping, offsets and interference when it is asked to.
     """
 
     def __init__(
@@ -95,6 +103,7 @@ class radio_receiver(Hierarchy):
         self.demodulator = Demodulator(grid, antennas, receiver, provider)
         self.frames = TimelineSource(grid.numerology, PoseDecoder(pose_model))
         self.sync = _Demodulation(self.demodulator, antennas, self.frames)
+        self.monitor = self.sync.monitor
         super().__init__([ports.SAMPLES] * antennas, [ports.POSE, ports.IMU, ports.llr(grid)])
         for antenna in range(antennas):
             self.connect((self, antenna), (self.sync, antenna))
@@ -116,6 +125,7 @@ class radio_receiver(Hierarchy):
             "failed_crc": max(self.frames.damaged - self.sync.patterns.bursts, 0),
             "other_version": self.frames.other_versions,
             "other_mode": self.demodulator.decoder.unserved.total(),
+            "collisions": self.monitor.collisions,
             "delivered": self.frames.delivered,
             "late": self.frames.timeline.late,
             "recovered": self.frames.recovered,

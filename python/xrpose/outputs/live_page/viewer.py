@@ -30,6 +30,7 @@ class Viewer:
     Attributes:
         url: where to open it.
         figures: called for the labels and values that the page shows, as plain text.
+        pictures: SVG to show under the people. It is not escaped.
         captions: what to write under the "sent" and the "received" body.
         curls: the received body's hands [10], once they are known.
         sweeps: the latest beam sweeps [50, 56].
@@ -39,6 +40,7 @@ class Viewer:
     def __init__(self, skin: Skin, address: str = "") -> None:
         self.server, self.url = start_server(address)
         self.figures: Callable[[], Mapping[str, str]] = dict
+        self.pictures = ""
         self.captions = {"sent": "sent", "received": "received"}
         self.curls: np.ndarray | None = None
         self.sweeps = deque[np.ndarray](maxlen=WINDOW)
@@ -47,9 +49,10 @@ class Viewer:
         gui = self.server.gui
         gui.configure_theme(show_logo=False, show_share_button=False)
         gui.main_panel.dock_right()
-        gui.add_html(panel.STYLE, order=-3)
-        self._offline = gui.add_html(panel.offline_notice(), order=-2)
-        self._panel = gui.add_html("", order=-1)
+        gui.add_html(panel.STYLE, order=-4)
+        self._offline = gui.add_html(panel.offline_notice(), order=-3)
+        self._panel = gui.add_html("", order=-2)
+        self._pictures = gui.add_html("", order=-1)
         gui.add_button("Show everybody").on_click(lambda _: self._stage.reframe())
         self._beam_map: Any = None
         self._sliders: list[Any] = []
@@ -96,6 +99,7 @@ class Viewer:
         now = self._ended_at or time.monotonic()
         people = self._roster.people(now)
         self._panel.content = panel.panel(self._notice, self.figures(), people, now)
+        self._pictures.content = self.pictures and f'<div class="xr">{self.pictures}</div>'
         if self.sweeps:
             image = beam_map(np.array(self.sweeps.copy()))
             label = "Power per beam pair (TX down, RX across), and its flicker"

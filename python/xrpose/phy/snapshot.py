@@ -1,0 +1,230 @@
+"""What one frame's raw samples show, given where its bursts lie."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from xrpose.phy import background, clipping, spectra
+from xrpose.phy.background import TINY
+from xrpose.phy.numerology import Numerology
+from xrpose.phy.spectra import BLOCK
+
+_LARGEST_SAMPLE = 1e7  # Above any converter's integers. Larger ones count as not numbers.
+_ENOUGH_BLOCKS = 16
+_LOUD = 2.5  # Times the floor. A block of noise varies by a tenth.
+_SILENT = 1e-4  # An antenna's power over the strongest's.
+NEGLIGIBLE = 0.01  # Times the bursts' power.
+
+
+class Span(NamedTuple):
+    """A burst's first sample, the first after its preamble, and the first after it."""
+
+    start: int
+    data: int
+    end: int
+    whole: bool  # Whether it passed its CRC.
+
+
+@dataclass
+class Reading:
+    """Powers are means over the good antennas, without DC and tones, and with full scale at 1.
+
+    Attributes:
+        faults: "nan", "silent" or "noisy" for each bad antenna.
+        level: the bursts' power, without noise and interference.
+        loudest: all the power in the loudest three blocks, tones too.
+        wideband: the power of steady interference that the antennas share.
+        probed_blocks, loud_blocks: how many show what else is on the air, and how many are loud.
+        loud: the power that those have above the floor.
+        during, between, excess: the spectra of the bursts, the idle blocks and that power.
+        correlation: of the loud blocks, or if there are neither those nor bursts, of any.
+        clipped, squareness, examined: of the strongest burst or stretch, and its samples.
+        bursts, whole, overlapping: how many were found, passed, and begin within another.
+    """
+
+    faults: dict[int, str] = field(default_factory=dict)
+    level: float | None = None
+    loudest: float = 0.0
+    noise: float = 0.0
+    wideband: float = 0.0
+    probed_blocks: int = 0
+    loud_blocks: int = 0
+    loud: float = 0.0
+    during: np.ndarray | None = None
+    between: np.ndarray | None = None
+    excess: np.ndarray | None = None
+    correlation: np.ndarray | None = None
+    clipped: float = 0.0
+    squareness: float = 0.0
+    examined: int = 0
+    bursts: int = 0
+    whole: int = 0
+    overlapping: int = 0
+
+
+def read_snapshot(samples: np.ndarray, spans: Sequence[Span], numerology: Numerology) -> Reading:
+    """Measure complex64 [antennas, whole blocks], which it overwrites."""
+    spans, damaged = sorted(spans), _zero_damaged(samples)
+    silent = _silent_antennas(samples)
+    reading = Reading(
+        dict.fromkeys(np.flatnonzero(silent).tolist(), "silent") | dict.fromkeys(damaged, "nan"),
+        bursts=len(spans),
+        whole=sum(span.whole for span in spans),
+        overlapping=sum(b.start < a.end - BLOCK // 2 for a, b in itertools.pairwise(spans)),
+    )
+    if silent.all():
+        return reading
+    view = _View(samples[~silent] if silent.any() else samples, spans, numerology)
+    during = view.powers[:, view.inside]
+    noisy = background.noisy_antennas(
+        view.covariance, NEGLIGIBLE * during.mean() if during.size else TINY
+    )
+    if noisy.any():
+        reading.faults |= dict.fromkeys(np.flatnonzero(~silent)[noisy].tolist(), "noisy")
+        view = _View(view.samples[~noisy], spans, numerology)
+    _read_levels(view, reading)
+    _read_loud_stretches(view, reading)
+    stretch = _strongest_stretch(view, spans)
+    reading.clipped = float(clipping.flat_tops(stretch).max())
+    reading.squareness = clipping.squareness(stretch[spectra.power_of(stretch).argmax()])
+    reading.examined = stretch.shape[1]
+    return reading
+
+
+class _View:
+    """The samples in blocks and as spectra.
+
+    Attributes:
+        inside, idle: which blocks lie within a burst's symbols, and which clear of every burst.
+        crowded: whether most are not idle.
+        totals, powers: [antennas, blocks], with and without the bins that are not `free` of tones.
+        covariance: of the background, from the quiet blocks or else from the preambles' `residues`.
+    """
+
+    def __init__(self, samples: np.ndarray, spans: Sequence[Span], numerology: Numerology) -> None:
+        self.samples, self.blocks = samples, samples.reshape(len(samples), -1, BLOCK)
+        _remove_dc(self.blocks)
+        self.inside, self.idle = _classify(self.blocks.shape[1], spans, numerology)
+        self.crowded, enough = self.idle.mean() < 0.5, self.idle.sum() >= _ENOUGH_BLOCKS
+        self.bins = spectra.transform(self.blocks)
+        self.totals = spectra.power_of(self.bins)
+        usable = self.idle if enough else np.ones_like(self.idle)
+        spectrum = self.spectrum(usable)
+        self.between = spectrum if enough else None
+        self.free = free = spectra.free_of_tones(spectrum)
+        self.clean = self.bins if free.all() else self.bins.compress(free, axis=2)
+        self.powers = self.totals if free.all() else spectra.power_of(self.clean)
+        quiet = np.flatnonzero(usable)[background.quietest(self.powers[:, usable], 1.5)]
+        values, self.residues = self.clean[:, quiet[: _ENOUGH_BLOCKS * 2]], np.empty(0)
+        ends = [x.data for x in spans if x.start >= 0 and x.data <= samples.shape[1]]
+        if self.crowded and ends:
+            bins = background.preamble_residues(samples, ends, free)
+            powers = spectra.power_of(bins)
+            calm, self.residues = background.quietest(powers, _LOUD), powers.mean(axis=0)
+            # The idle blocks of a crowded frame may all hold bursts that were missed.
+            if not enough or self.residues[calm].mean() < self.powers[:, quiet].mean() / 2:
+                values = bins[:, calm]
+        self.covariance = background.covariances(values)
+        self.floor = float(background.floors(self.covariance).mean())
+
+    def spectrum(self, chosen: np.ndarray) -> np.ndarray:
+        """The mean over the antennas and the `chosen` blocks."""
+        parts = self.bins.view(np.float32)
+        if chosen.mean() < 0.5:  # Otherwise weights are cheaper than a copy.
+            parts, chosen = parts[:, chosen], chosen[chosen]
+        weights = chosen.astype(np.float32) / max(chosen.sum(), 1)
+        sums = np.mean([weights @ np.square(antenna) for antenna in parts], axis=0, dtype=float)
+        return np.asarray(sums[::2] + sums[1::2])
+
+
+def _read_levels(view: _View, reading: Reading) -> None:
+    reading.loudest = float(np.convolve(view.totals.mean(axis=0), np.ones(3) / 3).max())
+    reading.noise, reading.between = view.floor, view.between
+    total = float(np.median(view.powers[:, view.inside].mean(axis=0))) if view.inside.any() else 0
+    if background.unshared(view.covariance).mean() < 0.4 * view.floor:
+        inside = np.flatnonzero(view.inside)[: 2 * _ENOUGH_BLOCKS]
+        reading.noise, total = background.beside_jammer(view.covariance, view.clean[:, inside])
+        reading.wideband = view.floor - reading.noise
+    if view.inside.any():
+        reading.during = view.spectrum(view.inside)
+        reading.level = max(total - reading.noise, reading.noise / 30)
+
+
+def _read_loud_stretches(view: _View, reading: Reading) -> None:
+    power, idle, floor = view.powers.mean(axis=0), view.idle, view.floor
+    threshold = max(_LOUD * floor, NEGLIGIBLE * (reading.level or power.max() / 10))
+    loud = idle & (power > threshold)
+    if power[loud].sum() < 0.04 * floor * idle.sum():  # Narrow noise has such peaks by chance.
+        loud[:] = False
+    probes, weights = power[idle], np.ones(idle.sum())
+    hits = loud[idle]
+    if view.residues.size and not reading.overlapping:
+        # Each preamble stands for its burst. A strong burst's phase noise is left in its residue.
+        each = (~idle).sum() / len(view.residues)
+        probes, weights = np.r_[probes, view.residues], np.r_[weights, [each] * len(view.residues)]
+        hits = np.r_[hits, view.residues > max(threshold, 3 * NEGLIGIBLE * power.max())]
+    reading.probed_blocks, reading.loud_blocks = round(weights.sum()), round(weights[hits].sum())
+    if reading.loud_blocks:
+        reading.loud = float(np.average(probes[hits], weights=weights[hits])) - floor
+    if loud.any() and not reading.bursts:
+        quiet = view.spectrum(~loud) if not loud.all() else floor
+        reading.excess = (view.spectrum(loud) - quiet).clip(0) * view.free
+    if loud.sum() >= 4 or not reading.bursts:
+        chosen = np.flatnonzero(loud if loud.any() else idle)[: 2 * _ENOUGH_BLOCKS]
+        samples = view.blocks[view.powers[:, chosen].sum(axis=1).argmax(), chosen]
+        reading.correlation = spectra.autocorrelation(samples.ravel(), view.free)
+
+
+def _zero_damaged(samples: np.ndarray) -> list[int]:
+    """Clear the samples that are not numbers, or all where most are. Returns those antennas."""
+    with np.errstate(all="ignore"):
+        damaged = np.flatnonzero(~(spectra.power_of(samples) < _LARGEST_SAMPLE**2))
+        for antenna in damaged:
+            bad = ~(abs(samples[antenna]) < _LARGEST_SAMPLE)
+            samples[antenna, bad if bad.mean() < 0.02 else slice(None)] = 0
+    return list(damaged.tolist())
+
+
+def _silent_antennas(samples: np.ndarray) -> np.ndarray:
+    powers = spectra.power_of(samples)
+    silent = powers <= max(_SILENT * powers.max(), TINY)
+    # Beside a very noisy antenna a good one is that much weaker too, but its power is less even.
+    for antenna in np.flatnonzero(silent & (powers > TINY)):
+        blocks = spectra.power_of(samples[antenna].reshape(-1, BLOCK))
+        silent[antenna] = blocks.max() < _LOUD * blocks.min()
+    return np.asarray(silent)
+
+
+def _remove_dc(blocks: np.ndarray) -> None:
+    """By the median of the blocks' means, which bursts do not move."""
+    means = blocks @ np.full(BLOCK, 1 / BLOCK, np.complex64)
+    real, imag = (np.sort(part)[:, means.shape[1] // 2] for part in (means.real, means.imag))
+    blocks -= (real + 1j * imag)[:, None, None]
+
+
+def _classify(
+    count: int, spans: Sequence[Span], numerology: Numerology
+) -> tuple[np.ndarray, np.ndarray]:
+    inside, idle = np.zeros(count, bool), np.ones(count, bool)
+    margin = BLOCK // 4
+    for start, data, end, _ in spans:
+        inside[max(-(-data // BLOCK), 0) : max(end // BLOCK, 0)] = True
+        idle[max((start - margin) // BLOCK, 0) : max((end + margin) // BLOCK + 1, 0)] = False
+    if spans:  # A burst that the stream's start or end has cut is not found.
+        edge = numerology.burst_length // BLOCK + 1
+        idle[:edge] = idle[-edge:] = False
+    return inside, idle
+
+
+def _strongest_stretch(view: _View, spans: Sequence[Span]) -> np.ndarray:
+    """The symbols of the strongest burst, or else the loudest blocks: [antennas, n]."""
+    power = view.totals.mean(axis=0)
+    if within := [x for x in spans if x.data >= 0 and x.end <= view.samples.shape[1]]:
+        span = max(within, key=lambda x: power[(x.data + x.end) // 2 // BLOCK])
+        return view.samples[:, span.data : span.end].copy()
+    loudest = np.argsort(power)[-8:]
+    loudest = loudest[power[loudest] >= power.max() / 2]
+    return view.blocks.take(loudest, axis=1).reshape(len(view.blocks), -1)
