@@ -16,10 +16,11 @@ from xrpose.phy.survey import survey
 
 _LATEST_BURST = 32_000  # Samples after its end by which a burst has been given.
 _MOST_READINGS = 64
+_MANY_ANTENNAS = 4
 _OFFSET_MEMORY = 60  # Bursts.
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class _Snapshot:
     start: int
     samples: np.ndarray
@@ -50,10 +51,12 @@ class Monitor:
         self._packets = dict[int, int]()
         # So long that one of each user's bursts lies wholly within it.
         self._length = (numerology.frame_length + numerology.burst_length) // BLOCK * BLOCK + BLOCK
-        self._most = 6 if antennas <= 2 else 4 if antennas <= 6 else 2  # Snapshots at a time.
+        self._patience = self._length + numerology.burst_length + _LATEST_BURST
+        self._most = 6 if antennas <= 2 else 4 if antennas <= _MANY_ANTENNAS else 2  # At a time.
         self._snapshots, self._lock = list[_Snapshot](), threading.Lock()
         self._taken = self._decoded = self._next = self._read = 0
         self._spacing = self._reading_spacing = 1
+        self._hurried = False
         self._examples = deque[ReceivedBurst](maxlen=3)
 
     def take_samples(self, streams: Sequence[np.ndarray] | np.ndarray) -> int:
@@ -78,28 +81,34 @@ class Monitor:
             if burst.header:
                 self._note_packet(burst.header.user, burst)
         with self._lock:
-            if bursts:
-                starts, reach = np.array([x.sample for x in bursts]), self.numerology.burst_length
-                earliest = int(starts.min()) - self._length
-                for snapshot in (x for x in self._snapshots if x.start > earliest):
-                    places = starts - snapshot.start
-                    for row in np.flatnonzero((places > -reach) & (places < self._length)):
-                        _attach(snapshot, bursts[row])
+            for snapshot in self._snapshots:
+                if snapshot.start + self._patience > self._decoded:
+                    first, end = (
+                        snapshot.start - self.numerology.burst_length,
+                        snapshot.start + self._length,
+                    )
+                    for burst in (x for x in bursts if first < x.sample < end):
+                        _attach(snapshot, burst)
+            if bursts and not self._hurried:
+                self._hurried = True
+                if not any(x.spans for x in self._snapshots):
+                    # A short transmission might fall between the copies.
+                    self._next = self._earliest_start()
             self._decoded = samples
 
     def measure(self, ended: bool = False) -> None:
         """Read the copies whose bursts are all known, or all of them if the stream has `ended`."""
         with self._lock:
-            known = self._decoded - self._length - self.numerology.burst_length - _LATEST_BURST
-            due = [x for x in self._snapshots if ended or x.start <= known]
+            due = [x for x in self._snapshots if ended or x.start + self._patience <= self._decoded]
             self._snapshots = self._snapshots[len(due) :]
             if due:
-                self._next = max(self._taken, due[-1].start + self._length)
-                self._next = max([self._next, *(x.start + self._length for x in self._snapshots)])
+                self._hurried, self._next = False, self._earliest_start()
                 self._spacing = max(self._spacing // 2, 1)
         # The stump at a stream's end says little, unless there is nothing else.
         whole = [x for x in due if x.filled == self._length]
         due = whole if whole or self.readings else [x for x in due if x.filled >= BLOCK]
+        if self.antennas > _MANY_ANTENNAS and not ended:  # Each takes long.
+            due = sorted(due, key=lambda x: bool(x.spans))[-1:]
         readings = [
             read_snapshot(
                 np.ascontiguousarray(x.samples[:, : x.filled // BLOCK * BLOCK]),
@@ -157,9 +166,15 @@ class Monitor:
         offset = self.offsets.get(user, 0.0)
         self.offsets[user] = offset + (burst.carrier_offset - offset) / count
 
+    def _earliest_start(self) -> int:
+        return max([self._taken, *(x.start + self._length for x in self._snapshots)])
+
     def _plan_snapshot(self) -> None:
         if len(self._snapshots) >= self._most:
-            self._snapshots, self._spacing = self._snapshots[::2], 2 * self._spacing
+            first, newest = (x for x in self._snapshots if x.spans), self._snapshots[-1]
+            kept = [*self._snapshots[::2], next(first, newest if self._hurried else None)]
+            self._snapshots = [x for x in self._snapshots if x in kept]
+            self._spacing *= 2
         self._snapshots.append(_Snapshot(self._next, np.empty((0, 0), np.complex64)))
         self._next += self._spacing * self._length
 

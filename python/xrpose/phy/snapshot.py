@@ -39,7 +39,8 @@ class Reading:
         wideband: the power of steady interference that the antennas share.
         probed_blocks, loud_blocks: how many show what else is on the air, and how many are loud.
         loud: the power that those have above the floor.
-        during, between, excess: the spectra of the bursts, the idle blocks and that power.
+        during, between: the spectra of the bursts and of the blocks clear of them.
+        stretches, excess: without bursts, the loud blocks' spectrum, and its rise over the others'.
         correlation: of the loud blocks, or if there are neither those nor bursts, of any.
         clipped, squareness, examined: of the strongest burst or stretch, and its samples.
         bursts, whole, overlapping: how many were found, passed, and begin within another.
@@ -55,6 +56,7 @@ class Reading:
     loud: float = 0.0
     during: np.ndarray | None = None
     between: np.ndarray | None = None
+    stretches: np.ndarray | None = None
     excess: np.ndarray | None = None
     correlation: np.ndarray | None = None
     clipped: float = 0.0
@@ -171,7 +173,8 @@ def _read_loud_stretches(view: _View, reading: Reading) -> None:
         reading.loud = float(np.average(probes[hits], weights=weights[hits])) - floor
     if loud.any() and not reading.bursts:
         quiet = view.spectrum(~loud) if not loud.all() else floor
-        reading.excess = (view.spectrum(loud) - quiet).clip(0) * view.free
+        reading.stretches = view.spectrum(loud)
+        reading.excess = (reading.stretches - quiet).clip(0) * view.free
     if loud.sum() >= 4 or not reading.bursts:
         chosen = np.flatnonzero(loud if loud.any() else idle)[: 2 * _ENOUGH_BLOCKS]
         samples = view.blocks[view.powers[:, chosen].sum(axis=1).argmax(), chosen]

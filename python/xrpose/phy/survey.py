@@ -60,7 +60,7 @@ def survey(
             "bin_hz": numerology.sample_rate / spectra.BLOCK,
             "during_dbfs": _bins(during, loudest),
             "between_dbfs": _bins(between, loudest),
-            "loud_dbfs": None if level else _bins(_mean(x.excess for x in live), loudest),
+            "loud_dbfs": None if level else _bins(_mean(x.stretches for x in live), loudest),
         },
     }
 

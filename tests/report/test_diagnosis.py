@@ -1,0 +1,243 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+from scipy import signal
+
+from tests.report.air import (
+    LEVEL,
+    RATE,
+    amplitude,
+    bursts,
+    clipped,
+    faded,
+    noise,
+    noisy,
+    observe,
+    shifted,
+    tone,
+)
+from xrpose import Demodulator
+from xrpose.formats.recordings import RecordingReader, RecordingWriter
+from xrpose.phy.monitor import Monitor
+from xrpose.report import reception, scopes
+
+RELEASED = Path(__file__).parents[1] / "released/0.2.0"
+ONE, FULL = bursts(frames=3), bursts(24, frames=3)
+N = len(ONE)
+GATE = np.arange(N) % 9000 < 2700
+
+
+def complaints(survey):
+    keys = "clipped", "tones", "wideband", "bursty", "bad_antennas", "missed_bursts"
+    return [key for key in keys if survey[key]]
+
+
+def record(name, x):
+    writer = RecordingWriter(name, RATE, 1, frequency=2.45e9)
+    writer.write(x.astype(np.complex64)[:, None])
+    writer.close()
+
+
+@pytest.mark.parametrize("x", [ONE, FULL, bursts(86, 2, "qam64-3")], ids=["one", "full", "short"])
+@pytest.mark.parametrize("snr", [0, 30])
+def test_the_level_is_the_bursts_and_the_floor_the_noise_s(x, snr):
+    survey, *_ = observe(noisy(x, LEVEL - snr) + 0.02)
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=0.7)
+    assert survey["noise_dbfs"] == pytest.approx(LEVEL - snr, abs=0.7)
+    assert not complaints(survey)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ONE,
+        lambda: faded(FULL, 2),
+        lambda: noisy(faded(FULL, 4, seed=1), -70),
+        lambda: noisy(faded(ONE, 8), LEVEL + 5),
+        lambda: np.rint(noisy(ONE) * 100) / 128,
+        lambda: noisy(FULL * amplitude(np.arange(N) // 2666 % 7 * -5), -75),
+        lambda: RecordingReader(RELEASED / "paced", RATE).read(10**6).T,
+        lambda: RecordingReader(RELEASED / "packed", RATE).read(10**6).T,
+    ],
+)
+def test_clean_air_raises_no_alarm(make):
+    survey, diagnosis, _ = observe(make())
+    assert survey["level_dbfs"] and not complaints(survey) and diagnosis is None
+
+
+@pytest.mark.parametrize(("gain", "rail"), [(26, 1), (30, 2047 / 32768), (36, 1), (36, 127)])
+def test_clipping_is_counted_at_any_full_scale(gain, rail):
+    x = noisy(ONE, -70) * amplitude(gain)
+    burst = x[1212:3340]
+    truth = np.mean(np.maximum(abs(burst.real), abs(burst.imag)) > 1)
+    assert observe(clipped(x) * rail)[0]["clipped"] == pytest.approx(truth, abs=0.02)
+    smeared = signal.resample_poly(clipped(signal.resample_poly(x, 5, 2)), 2, 5) * rail
+    survey, *_ = observe(smeared, resampled=True)
+    if truth < 0.1:
+        assert survey["clipped"] is None
+    else:
+        assert survey["clipped_is_estimate"] and truth / 2 < survey["clipped"] < truth
+
+
+def test_each_user_has_its_own_offset():
+    x = shifted(ONE, 9e3) + np.roll(shifted(bursts(frames=3, first=5), -4.9e3), 20_000)
+    users = observe(noisy(x), carrier=2.45e9)[0]["users"]
+    assert [user["user"] for user in users] == [0, 5]
+    assert [user["offset_hz"] for user in users] == pytest.approx([9e3, -4.9e3], abs=100)
+    assert users[1]["offset_ppm"] == pytest.approx(-2, abs=0.05)
+
+
+@pytest.mark.parametrize("x", [ONE, FULL], ids=["one", "full"])
+@pytest.mark.parametrize("level", [-38, -10])
+def test_tones_have_their_frequencies_and_levels(x, level):
+    survey, *_ = observe(noisy(x) + tone(N, 412.3e3, level) + tone(N, -1850e3, level - 3))
+    assert [x["frequency_hz"] for x in survey["tones"]] == pytest.approx([412e3, -1850e3], abs=1e3)
+    assert [x["level_dbfs"] for x in survey["tones"]] == pytest.approx([level, level - 3], abs=1)
+    assert complaints(survey) == ["tones"]
+
+
+@pytest.mark.parametrize("x", [ONE, FULL], ids=["one", "full"])
+def test_a_jammer_and_pulses_have_their_levels_and_duties(x):
+    jammer = np.exp(1j * np.arange(4))[:, None] * noise(N, LEVEL - 5, seed=5)
+    survey, *_ = observe(noisy(np.tile(x, (4, 1))) + jammer)
+    assert complaints(survey) == ["wideband"] and survey["wideband"]["duty"] == 1
+    assert survey["wideband"]["level_dbfs"] == pytest.approx(LEVEL - 5, abs=1)
+    assert survey["noise_dbfs"] == pytest.approx(LEVEL - 20, abs=1.5)
+    survey, *_ = observe(noisy(x) + GATE * noise(N, LEVEL - 4, seed=5))
+    assert survey["bursty"]["above_bursts_db"] == pytest.approx(-4, abs=1.5)
+    assert survey["bursty"]["duty"] == pytest.approx(0.3, abs=0.07)
+
+
+@pytest.mark.parametrize("x", [ONE, FULL], ids=["one", "full"])
+@pytest.mark.parametrize(
+    ("level", "fault"), [(np.nan, "nan"), (-np.inf, "silent"), (-95, "silent"), (-10, "noisy")]
+)
+def test_a_bad_antenna_is_named_and_left_out(x, level, fault):
+    survey, *_ = observe([noisy(x), noise(N, level, seed=4)])
+    assert survey["bad_antennas"] == [{"antenna": 1, "fault": fault}]
+    assert (survey["level_dbfs"] or survey["loudest_dbfs"]) == pytest.approx(LEVEL, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: 0 * ONE, "all zeros"),
+        (lambda: np.nan * ONE, "NaN samples"),
+        (lambda: ONE[:100], "no samples"),
+        (lambda: noise(N, -60), "no signal"),
+        (lambda: signal.lfilter(signal.firwin(31, 0.8), 1, noise(N, -50)), "no signal"),
+        (lambda: noisy(ONE, LEVEL + 5), "too weak"),
+        (lambda: noisy(ONE, LEVEL + 20), "noise or a jammer"),
+        (lambda: clipped(bursts(1, 3, "qam64-3", level=6)), "clipping"),
+        (lambda: noisy(tone(N, 1e5, -20)), r"interference \(tone at \+100 kHz"),
+        (lambda: noisy(shifted(ONE, -400e3)), "about (39|40|41)0 kHz below"),
+        (lambda: noisy(shifted(FULL, 1e6)), "kHz above"),
+        (lambda: noisy(signal.resample_poly(faded(ONE, 1)[0], 5, 4)), "1.25 times as fast"),
+        (lambda: noisy(signal.resample_poly(FULL, 1, 2)), "0.5 times as fast"),
+        (lambda: noisy(ONE + np.roll(bursts(frames=3, first=1), 1500)), "collisions"),
+    ],
+)
+def test_the_cause_is_named(make, words):
+    assert re.search(words, str(observe(make())[1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "up", "down"),
+    [
+        ("wifi/dot11n_6.5mbps.dat", 1, 1),
+        ("wifi/dot11n_6.5mbps.dat", 24, 125),
+        ("nbiot/V16-beacon-NB-IoT-uplink.sigmf-data", 1, 1),
+        ("nbiot/V16-beacon-NB-IoT-uplink.sigmf-data", 6, 1),
+    ],
+)
+def test_real_signals_of_other_links_are_not_taken_for_this_one(data, name, up, down):
+    x = np.fromfile(data / "iq" / name, "<i2", 400_000).astype(float).view(complex) / 32768
+    assert observe(signal.resample_poly(x, up, down))[1].cause == "another signal"
+
+
+@given(
+    st.integers(0, 3000) | st.just(70_000),
+    st.lists(st.sampled_from([0, 1e-30, 1e-9, 1, 1e6, 1e30, np.nan]), min_size=1, max_size=3),
+    st.sampled_from([ONE, FULL, noise(N, 0), np.ones(N), tone(N, 3e4, 0), 1.0 * GATE]),
+)
+def test_any_samples_give_finite_figures_and_words(length, scales, x):
+    survey, diagnosis, monitor = observe(np.outer(scales, x[:length]))
+    json.dumps(survey, allow_nan=False)
+    points = scopes.constellation_points(monitor.constellation())
+    shown = [*reception.status_parts(survey), *reception.table_rows(survey), str(diagnosis)]
+    shown += [scopes.spectrum_svg(survey["spectrum"]), scopes.constellation_svg(points)]
+    assert not re.search(r"\b(nan|inf)\b|-\d\d\d dBFS(?<!-1[0-3]\d dBFS)", str(shown))
+
+
+def test_bursts_may_come_late_and_in_any_order():
+    x = noisy(bursts(3, frames=6))[None].astype(np.complex64)
+    waiting, monitor = Demodulator(receiver="ls")(x)[::-1], Monitor()
+    for at in range(0, x.shape[1], 7000):
+        taken = monitor.take_samples(x[:, at : at + 7000])
+        monitor.take_bursts([b for b in waiting if b.sample + 23_000 < taken], taken)
+        waiting = [b for b in waiting if b.sample + 23_000 >= taken]
+        monitor.measure()
+    assert len(monitor.readings) >= 3 and not complaints(monitor.survey())
+
+
+@pytest.mark.parametrize("antennas", [1, 8])
+def test_a_short_transmission_in_a_long_stream_is_measured_with_few_copies(antennas):
+    quiet = noise((antennas, N), -60).astype(np.complex64)
+    loud = quiet + ONE.astype(np.complex64)
+    found, monitor = Demodulator(antennas=antennas, receiver="ls")(loud), Monitor(antennas)
+    for piece in range(400):
+        heard = found if piece in (173, 174) else []
+        taken = monitor.take_samples(loud if heard else quiet)
+        monitor.take_bursts([replace(b, sample=b.sample + piece * N) for b in heard], taken)
+    monitor.measure(ended=True)
+    survey = monitor.survey()
+    assert survey["snapshots"] <= 7 and survey["level_dbfs"] == pytest.approx(LEVEL, abs=0.5)
+
+
+def test_the_constellation_is_equalised():
+    points = observe(noisy(faded(bursts(1, 3, "qam16-5"), 2), -70))[2].constellation()
+    steps = points.view(float) * 10**0.5
+    assert len(points) > 400 and np.std(steps - (2 * np.floor(steps / 2) + 1)) < 0.1
+
+
+def test_a_failed_reception_explains_itself_and_leaves_earlier_results(command, tmp_path):
+    command("tx", "waving", "--sigmf", "clean", "--duration", 0.1)
+    x = RecordingReader(tmp_path / "clean", RATE).read(10**7)[:, 0]
+    record(tmp_path / "hot", clipped(noisy(shifted(4 * x, 4.9e3))))
+    record(tmp_path / "off", noisy(shifted(x, 400e3)))
+    line = command("rx", "--sigmf", "hot").stdout.splitlines()[-1]
+    assert re.search(r"level -\d dBFS, noise -50 dBFS, 1\d% clipped, .*\(\+2.0 ppm\)", line)
+    assert "cause" not in line
+    result, out = command("rx", "--sigmf", "off"), tmp_path / "out"
+    assert result.returncode == 1 and "raise --freq" in result.stderr
+    assert (out / "poses.npz").exists() and not list(out.glob("earlier-*"))
+    assert 'aria-label="constellation"' in (out / "report.html").read_text()
+    assert 'aria-label="spectrum"' in (out / "nothing-received/report.html").read_text()
+    report = json.loads((out / "nothing-received/report.json").read_text())
+    assert report["diagnosis"]["cause"] == "off the carrier"
+
+
+def test_the_live_page_shows_the_spectrum_and_the_cause(page, tmp_path):
+    record(tmp_path / "air", noisy(bursts(1, 2, "qam64-3"), LEVEL - 5))
+    with (tmp_path / "air.sigmf-data").open("r+b") as file:
+        file.truncate(120 * 8 * round(RATE))  # Zeros that take no room keep the page open.
+    line = [Path(sys.executable).with_name("xrpose"), "rx", "--sigmf", "air", "--view"]
+    line += ["--view-at", ":0"]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            page.goto(re.search(r"http://127\.0\.0\.1:\d+", run.stderr.readline())[0])
+            expect(page.get_by_text("all zeros (")).to_be_visible(timeout=120_000)
+        finally:
+            run.terminate()
+        expect(page.get_by_text("too weak (")).to_be_visible(timeout=120_000)
+        for name in "spectrum", "constellation":
+            expect(page.get_by_role("img", name=name)).to_be_visible(timeout=120_000)
