@@ -1,6 +1,7 @@
 """Recordings of IQ samples in SigMF, read and written a piece at a time."""
 
 import json
+import math
 import operator
 import os
 import warnings
@@ -65,6 +66,7 @@ class RecordingReader(SampleReader):
         require_one_of(f"{name}: core:num_channels", channels, range(1, MAX_CHANNELS + 1))
         resampler = Resampler(rate, sample_rate, channels)
         super().__init__(recording.data_file, kind["component_dtype"], runs, resampler)
+        self.stamps = {round(at * resampler.ratio): n / rate for at, n in _indices(recording)}
 
 
 class RecordingWriter(SampleWriter):
@@ -102,6 +104,33 @@ class RecordingWriter(SampleWriter):
         recording.add_capture(0, {"core:frequency": frequency} if frequency else {})
         write_text(files["meta_fn"], recording.dumps() + "\n")
         super().__init__(path, datatype, Resampler(sample_rate, rate, channels))
+        self._metadata, self._rate = recording, rate
+        self._metadata_path, self._indices = files["meta_fn"], dict[int, int]()
+
+    def stamp(self, sample: int, seconds: float) -> None:
+        if 0 <= seconds < math.inf:
+            self._indices[round(sample * self._resampler.ratio)] = round(seconds * self._rate)
+
+    def close(self) -> None:
+        """Samples that were dropped show as captures whose `core:global_index` jumps."""
+        super().close()
+        if len(self._indices) > 1:
+            first = self._metadata.get_captures()[0].copy()
+            for sample, index in self._indices.items():
+                self._metadata.add_capture(sample, first | {"core:global_index": index})
+            write_text(self._metadata_path, self._metadata.dumps() + "\n")
+
+
+def _indices(recording: Any) -> list[tuple[int, int]]:
+    """Each capture's first sample, in the file and in the radio's stream, if the two diverge."""
+    pairs = [
+        (x.get("core:sample_start"), x.get("core:global_index")) for x in recording.get_captures()
+    ]
+    pairs = [pair for pair in pairs if all(isinstance(x, int) and 0 <= x < 1 << 63 for x in pair)]
+    first = recording.get_global_field("core:offset", 0)
+    if not isinstance(first, int) or len({index - at for at, index in pairs}) < 2:
+        return []
+    return [(at - first, index) for at, index in pairs if at >= first]
 
 
 def _runs_of_samples(recording: Any, sample_bytes: int) -> list[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import math
 import weakref
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +32,11 @@ class SampleReader:
         samples: how many of each it gives.
         resampled: whether the file has another rate.
         frequency: the carrier in Hz, if the file states it.
+        stamps: the radio's time in seconds at some of the samples given, if it dropped others.
     """
 
     frequency: float | None = None
+    stamps: Mapping[int, float] = {}
 
     def __init__(
         self, path: Path, component: np.dtype, runs: list[tuple[int, int]], resampler: Resampler
@@ -100,6 +103,9 @@ class SampleWriter:
         if self._file.closed:
             raise InputError(f"{self.path}: has ended, since its flowgraph was stopped or locked")
         self._store(self._resampler(samples.T).T)
+
+    def stamp(self, sample: int, seconds: float) -> None:
+        """Note the radio's time at a sample, if the format has a place for it."""
 
     def close(self) -> None:
         try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnuradio.xrpose.runtime import ports
+from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import WORK_DONE, Block, enlarge_buffers, recording_buffer
 from gnuradio.xrpose.runtime.pacing import Pacer
 from xrpose import _kernels
@@ -18,6 +18,7 @@ class FileSource(Block):
         self.recording, streams = recording, [ports.SAMPLES] * recording.channels
         super().__init__([], streams)
         enlarge_buffers(self, streams, recording_buffer(recording.channels))
+        self._stamps = sorted(recording.stamps.items(), reverse=True)
         self._pacer = (
             Pacer(numerology.sample_rate, numerology.frame_length // 4) if realtime else None
         )
@@ -35,6 +36,10 @@ class FileSource(Block):
             if not np.may_share_memory(samples, streams[0]):
                 _kernels.deinterleave(samples, streams)
             done += len(samples)
+        first = self.nitems_written(0)
+        while self._stamps and self._stamps[-1][0] < first + done:
+            sample, seconds = self._stamps.pop()
+            tags.write(self, 0, sample - first, rx_time=[seconds])
         return done or WORK_DONE
 
 
@@ -44,6 +49,9 @@ class FileSink(Block):
         super().__init__([ports.SAMPLES] * channels, [])
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
+        for at, seconds in tags.radio_times(self, len(inputs[0])):
+            if seconds is not None:
+                self.recording.stamp(self.nitems_read(0) + at, seconds)
         step = _STEP_SAMPLES // len(inputs)
         for at in range(0, len(inputs[0]), step):
             self.recording.write(np.stack([stream[at : at + step] for stream in inputs], axis=1))
