@@ -59,6 +59,7 @@ bench: setup setup-training .venv-release/ready
 	$(BIN)/python benchmarks/codec.py
 	$(BIN)/python benchmarks/sync.py
 	$(BIN)/python benchmarks/resampling.py
+	$(BIN)/python benchmarks/monitor.py
 	$(BIN)/python benchmarks/radio.py
 	ORT_DISABLE_TELEMETRY=1 $(BIN)/python benchmarks/against_release.py .venv-release/bin
 

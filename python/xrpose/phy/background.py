@@ -40,8 +40,8 @@ def covariances(bins: np.ndarray, bands: int | None = None) -> np.ndarray:
     """In so many `bands`, or as many as there are values for."""
     antennas, blocks, width = bins.shape
     bands = bands or min(max(blocks * width // (_VALUES_PER_ANTENNA * antennas), 1), _MOST_BANDS)
-    values = bins[..., : width // bands * bands].reshape(antennas, blocks, bands, -1)
-    values = values.transpose(2, 0, 1, 3).reshape(bands, antennas, -1)
+    split = bins[..., : width // bands * bands].reshape(antennas, blocks, bands, -1)
+    values = split.transpose(2, 0, 1, 3).reshape(bands, antennas, -1)
     return np.asarray(values @ values.conj().swapaxes(1, 2), complex) / values.shape[2]
 
 

@@ -214,7 +214,10 @@ class Reception(ReportingFlowgraph):
             self.diagnosis = diagnose(self.signal, counts, self.grid.numerology, raw)
 
     def _draw(self, bursts: int) -> None:
-        self._points = scopes.constellation_points(self.receiver.monitor.constellation(bursts))
+        symbols = self.receiver.monitor.constellation(bursts)
+        self._points = (
+            [] if self.signal["level_dbfs"] is None else scopes.constellation_points(symbols)
+        )
         if self.viewer:
             spectrum = scopes.spectrum_svg(self.signal["spectrum"])
             self.viewer.pictures = spectrum + scopes.constellation_svg(self._points)
