@@ -109,6 +109,7 @@ def test_tones_have_their_frequencies_and_levels(x, level):
 def test_a_jammer_and_pulses_have_their_levels_and_duties(x):
     jammer = np.exp(1j * np.arange(4))[:, None] * noise(N, LEVEL - 5, seed=5)
     survey, *_ = observe(noisy(np.tile(x, (4, 1))) + jammer)
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=3)
     assert complaints(survey) == ["wideband"] and survey["wideband"]["duty"] == 1
     assert survey["wideband"]["level_dbfs"] == pytest.approx(LEVEL - 5, abs=1)
     assert survey["noise_dbfs"] == pytest.approx(LEVEL - 20, abs=1.5)
@@ -176,6 +177,14 @@ def test_any_samples_give_finite_figures_and_words(length, scales, x):
     shown = [*reception.status_parts(survey), *reception.table_rows(survey), str(diagnosis)]
     shown += [scopes.spectrum_svg(survey["spectrum"]), scopes.constellation_svg(points)]
     assert not re.search(r"\b(nan|inf)\b|-\d\d\d dBFS(?<!-1[0-3]\d dBFS)", str(shown))
+
+
+def test_a_full_cell_has_its_level_under_a_jammer_20_db_stronger():
+    x = noisy(faded(FULL, 4)) + noise((4, 1), 0, seed=9) * noise(N, LEVEL + 20, seed=5)
+    monitor, found = Monitor(4), Demodulator(receiver="ls")(FULL[None].astype(np.complex64))
+    monitor.take_bursts(found, monitor.take_samples(x))
+    monitor.measure(ended=True)
+    assert monitor.survey()["wideband"]["above_bursts_db"] == pytest.approx(20, abs=3)
 
 
 def test_bursts_may_come_late_and_in_any_order():

@@ -25,9 +25,12 @@ def preamble_residues(samples: np.ndarray, ends: list[int], free: np.ndarray) ->
         spectra.transform(samples.take(places - lag, axis=1)).compress(free[::2], axis=2)
         for lag in (0, period)
     )
-    turns = (late * early.conj()).mean(axis=2) / (spectra.power_of(late) + TINY)
-    turn = np.exp(1j * np.angle(turns.sum(axis=0))).astype(np.complex64)  # By the carrier offset.
-    return np.asarray((late - early * turn[:, None]) / np.float32(2**0.5))
+    weighted = early / (spectra.power_of(early)[..., None] + np.float32(TINY))
+    residues = _difference(late, early, weighted)
+    if len(samples) > 1:  # A jammer spoils the first estimate of the turn, so whiten by its result.
+        for _ in range(2):
+            residues = _difference(late, early, _whitened(early, covariances(residues)))
+    return residues
 
 
 def quietest(powers: np.ndarray, spread: float) -> np.ndarray:
@@ -40,8 +43,7 @@ def covariances(bins: np.ndarray, bands: int | None = None) -> np.ndarray:
     """In so many `bands`, or as many as there are values for."""
     antennas, blocks, width = bins.shape
     bands = bands or min(max(blocks * width // (_VALUES_PER_ANTENNA * antennas), 1), _MOST_BANDS)
-    split = bins[..., : width // bands * bands].reshape(antennas, blocks, bands, -1)
-    values = split.transpose(2, 0, 1, 3).reshape(bands, antennas, -1)
+    values = _in_bands(bins, bands)
     return np.asarray(values @ values.conj().swapaxes(1, 2), complex) / values.shape[2]
 
 
@@ -52,8 +54,7 @@ def floors(covariance: np.ndarray) -> np.ndarray:
 
 def unshared(covariance: np.ndarray) -> np.ndarray:
     """The power of each antenna that the others cannot predict: 1 / (R^-1)_aa."""
-    loading = np.diag(floors(covariance) * 1e-5 + TINY)
-    return np.asarray(np.mean(1 / np.linalg.inv(covariance + loading).diagonal(0, 1, 2).real, 0))
+    return np.asarray(np.mean(1 / _inverse(covariance).diagonal(0, 1, 2).real, 0))
 
 
 def noisy_antennas(covariance: np.ndarray, harmless: float) -> np.ndarray:
@@ -73,3 +74,27 @@ def beside_jammer(covariance: np.ndarray, bins: np.ndarray) -> tuple[float, floa
         return floor, floor
     projected = (weak.conj() * (covariances(bins, len(covariance)) @ weak)).sum(axis=1)
     return floor, float(projected.real.mean())
+
+
+def _difference(late: np.ndarray, early: np.ndarray, weighted: np.ndarray) -> np.ndarray:
+    """Of two periods, less the turn by the carrier offset, which `weighted` early ones show."""
+    turns = np.einsum("abk,abk->b", late[..., : weighted.shape[2]], weighted.conj())
+    turned = early * np.exp(1j * np.angle(turns)).astype(np.complex64)[:, None]
+    return np.asarray((late - turned) / np.float32(2**0.5))
+
+
+def _whitened(bins: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """R^-1 times the bins that fill whole bands."""
+    values = _inverse(covariance) @ _in_bands(bins, len(covariance))
+    split = values.reshape(len(covariance), *bins.shape[:2], -1)
+    return np.asarray(split.transpose(1, 2, 0, 3).reshape(*bins.shape[:2], -1))
+
+
+def _in_bands(bins: np.ndarray, bands: int) -> np.ndarray:
+    """[bands, antennas, values]"""
+    split = bins[..., : bins.shape[2] // bands * bands].reshape(*bins.shape[:2], bands, -1)
+    return split.transpose(2, 0, 1, 3).reshape(bands, len(bins), -1)
+
+
+def _inverse(covariance: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.inv(covariance + np.diag(floors(covariance) * 1e-5 + TINY)))

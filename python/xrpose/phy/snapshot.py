@@ -149,7 +149,8 @@ def _read_levels(view: _View, reading: Reading) -> None:
     if background.unshared(view.covariance).mean() < 0.4 * view.floor:
         inside = np.flatnonzero(view.inside)[: 2 * _ENOUGH_BLOCKS]
         reading.noise, total = background.beside_jammer(view.covariance, view.clean[:, inside])
-        reading.wideband = view.floor - reading.noise
+        if not (view.crowded and reading.overlapping):  # Then the other bursts are what is shared.
+            reading.wideband = view.floor - reading.noise
     if view.inside.any():
         reading.during = view.spectrum(view.inside)
         reading.level = max(total - reading.noise, reading.noise / 30)
