@@ -21,6 +21,7 @@ struct Repetition {
   std::complex<double> turn;  // Its angle is the carrier offset over a period.
   double share;               // Of the received power that repeats.
   double metric;              // Has a mean of about 1 in noise.
+  double margin = 0;          // The metric over its threshold.
 };
 
 // Schmidl and Cox's detector, evaluated once a period. With P1(k) the correlation of period k with

@@ -14,6 +14,8 @@ constexpr double kMostImbalance = 3, kMostWhitened = 1.6;
 constexpr double kPreambleResidue = 3e-3, kRounding = 1e-5;
 // In epochs: how long a filter outlasts its interferer at most, and for each epoch that had it.
 constexpr int kLongestPatience = 128, kPatience = 8;
+constexpr int kMostUntested = 16;
+constexpr double kRise = 1.25;
 
 inline bool has_colour(const Covariance& covariance, int count) {
   return covariance.colour() > kMostColour + 2.0 * covariance.size / count;
@@ -35,8 +37,9 @@ Background::Background(const BurstFormat& longest, int antennas, int reach)
       order_(std::min({std::max(48 / antennas, 3), longest.prefix * 5 / 6, length_ / 2})),
       reach_(reach) {}
 
-bool Background::examine(const RawStream& raw, const std::vector<int64_t>& blocks,
-                         std::vector<Heard> bursts, bool broken) {
+bool Background::examine(const RawStream& raw, const Levels& levels,
+                         const std::vector<int64_t>& blocks, std::vector<Heard> bursts,
+                         bool broken) {
   // Where the air is never silent, preambles must do. Those of collisions are the last resort.
   const auto is_needless = [&](const Heard& burst) {
     return blocks.size() >= kFewBlocks || (burst.disturbed && skipped_ < kPatience);
@@ -50,9 +53,14 @@ bool Background::examine(const RawStream& raw, const std::vector<int64_t>& block
                              : under_preamble(raw, bursts[i - blocks.size()]);
   };
 
+  // On clean air the test is worth its time only now and then, or when the noise has risen.
+  const double level = blocks.empty() ? bursts[0].noise : levels.mean(blocks[0], kBlockPeriods);
+  if (!whitened && !broken && level < kRise * white_level_ && ++untested_ < kMostUntested)
+    return false;
+  untested_ = 0, white_level_ = 0;
   const Stretch loudest = stretch(0);
   if (!broken && is_white(loudest)) {
-    coloured_in_a_row_ = 0;
+    coloured_in_a_row_ = 0, white_level_ = level;
     if (whitened && ++white_in_a_row_ > kPatience * coloured_) whitened.reset(), coloured_ = 0;
     return false;
   }

@@ -19,8 +19,8 @@ class Background {
 
   // Takes an epoch's free blocks and the bursts that begin in it. With `broken`, some of its
   // samples were not finite. Returns whether `whitened` has a new filter.
-  bool examine(const RawStream& raw, const std::vector<int64_t>& blocks, std::vector<Heard> bursts,
-               bool broken);
+  bool examine(const RawStream& raw, const Levels& levels, const std::vector<int64_t>& blocks,
+               std::vector<Heard> bursts, bool broken);
   // Whether the interference does not pause.
   bool steady() const { return whitened && coloured_in_a_row_ >= std::min(examined_, 4); }
 
@@ -40,8 +40,10 @@ class Background {
   bool is_whitened(const Stretch& stretch) const;
 
   int length_, antennas_, order_, reach_;
+  double white_level_ = 0;  // Of the last stretch that was tested, if it was white.
   // Counts of epochs.
-  int examined_ = 0, skipped_ = 0, coloured_ = 0, coloured_in_a_row_ = 0, white_in_a_row_ = 0;
+  int examined_ = 0, skipped_ = 0, untested_ = 0, coloured_ = 0, coloured_in_a_row_ = 0,
+      white_in_a_row_ = 0;
 };
 
 }  // namespace xrpose

@@ -12,6 +12,8 @@ constexpr double kRange = 2.75, kSameCarrier = 0.1;
 constexpr double kClose = 0.25;
 // How sharp a carrier's delay profile must be beside the sharpest, if it is expected and if not.
 constexpr float kSharpIfExpected = 0.25, kSharp = 0.7;
+// Noise seldom passes a repetition's threshold by this factor.
+constexpr double kWideMargin = 2;
 
 inline bool are_within(Carrier a, Carrier b, double offset) {
   return a.mirrored == b.mirrored && std::abs(a.offset - b.offset) <= offset;
@@ -46,29 +48,33 @@ VECTORISED std::vector<Carrier> Matcher::carriers(const Antennas& x,
                                                   const Repetition& repetition) const {
   const int length = length_, antennas = x.size(), count = (repetition.periods - 2) * length;
   const double fraction = arg(repetition.turn) / kTurn;
-  Rows spectra(antennas, length);
-  fold(x, core(repetition.periods), count, fraction / length, spectra[0]);
-  fft_.forward(spectra[0], antennas);
-
+  // All that lie in range, or if noise could well have made the repetition, those that are
+  // expected.
   std::vector<Carrier> all;
-  Rows taps(2 * int(2 * kRange + 1) * antennas, length);
-  std::vector<Sample> twice(2 * length);
   for (const bool mirrored : {false, true}) {
     const double own = mirrored ? -fraction : fraction;
-    const int lowest = std::ceil(-kRange - own), highest = std::floor(kRange - own);
-    for (int a = 0; a < antennas; a++) {
-      for (int k = 0; k < length; k++)
-        twice[k] = twice[k + length] =
-            mirrored ? conj(spectra[a][-k & (length - 1)]) : spectra[a][k];
-      for (int lines = lowest; lines <= highest; lines++) {
-        Sample* row = taps[(all.size() + lines - lowest) * antennas + a];
-        tune(&twice[lines & (length - 1)], 0, filter_.data(), length, row);
-      }
+    for (int lines = std::ceil(-kRange - own); lines + own <= kRange; lines++) {
+      const Carrier carrier{(own + lines) / length, mirrored};
+      if (repetition.margin > kWideMargin || expects(carrier)) all.push_back(carrier);
     }
-    for (int lines = lowest; lines <= highest; lines++)
-      all.push_back({(own + lines) / length, mirrored});
   }
-  fft_.inverse(taps[0], all.size() * antennas);
+  if (all.size() <= 1) return all;
+
+  Rows spectra(antennas, length), taps(all.size() * antennas, length);
+  fold(x, core(repetition.periods), count, fraction / length, spectra[0]);
+  fft_.forward(spectra[0], antennas);
+  Rows twice(2, 2 * length);  // A spectrum twice over, as it is and mirrored.
+  for (int a = 0; a < antennas; a++) {
+    for (int k = 0; k < 2 * length; k++)
+      twice[0][k] = spectra[a][k & (length - 1)], twice[1][k] = conj(spectra[a][-k & (length - 1)]);
+    for (size_t c = 0; c < all.size(); c++) {
+      const int lines =
+          std::lround(all[c].offset * length + (all[c].mirrored ? fraction : -fraction));
+      tune(twice[all[c].mirrored] + (lines & (length - 1)), 0, filter_.data(), length,
+           taps[c * antennas + a]);
+    }
+  }
+  fft_.inverse(taps[0], taps.rows());
 
   const float scale = 1 / energy(spectra[0], antennas * length);
   std::vector<std::vector<float>> profiles(all.size(), std::vector<float>(length));

@@ -86,7 +86,9 @@ VECTORISED std::optional<Repetition> RepetitionDetector::next(const Antennas& x)
   }
   const auto longer = measure(long_periods_, newest - kDelay);
   const auto shorter = measure(short_periods_, newest - kDelay);
-  return longer.metric / kLongThreshold > shorter.metric / kShortThreshold ? longer : shorter;
+  auto best = longer.metric / kLongThreshold > shorter.metric / kShortThreshold ? longer : shorter;
+  best.margin = *middle / strictness_;
+  return best;
 }
 
 }  // namespace xrpose

@@ -5,15 +5,12 @@
 namespace xrpose {
 
 RawStream::RawStream(int antennas, int reach, int history)
-    : reach_(reach),
-      history_(history),
-      kept_(antennas, std::vector<Sample>(reach)),
-      kept_start_(-reach) {}
+    : reach_(reach), history_(history), kept_(antennas, SampleQueue(reach)), kept_start_(-reach) {}
 
 void RawStream::push(const Antennas& streams, int64_t count) {
   fresh_ = streams, fresh_start_ = end_, end_ += count;
   for (size_t a = 0; a < kept_.size(); a++) {
-    kept_[a].insert(kept_[a].end(), streams[a], streams[a] + std::min<int64_t>(count, reach_));
+    kept_[a].append(streams[a], std::min<int64_t>(count, reach_));
   }
 }
 
@@ -22,9 +19,9 @@ void RawStream::keep_tail() {
   const bool trim = count > history_ || end_ - kept_start_ > 4 * history_;
   for (size_t a = 0; a < kept_.size(); a++) {
     const int64_t copied = count > history_ ? count - history_ : std::min<int64_t>(count, reach_);
-    if (count > history_) kept_[a].clear();
-    kept_[a].insert(kept_[a].end(), fresh_[a] + copied, fresh_[a] + count);
-    if (trim) kept_[a].erase(kept_[a].begin(), kept_[a].end() - history_);
+    if (count > history_) kept_[a].keep_last(0);
+    kept_[a].append(fresh_[a] + copied, count - copied);
+    if (trim) kept_[a].keep_last(history_);
   }
   if (trim) kept_start_ = end_ - history_;
   fresh_start_ = end_;
@@ -53,16 +50,15 @@ void WhitenedStream::seek(const RawStream& raw, int64_t sample, int count, Anten
   const bool apart = sample < start_ || sample > start_ + held;
   if (apart || sample - start_ > 3 * reach_) {
     const int64_t dropped = apart ? held : sample - start_ - reach_;
-    for (auto& row : filtered_) row.erase(row.begin(), row.begin() + dropped);
+    for (auto& row : filtered_) row.keep_last(held - dropped);
     start_ = apart ? sample : start_ + dropped;
   }
   if (const int64_t end = start_ + filtered_[0].size(); sample + count > end) {
     const int more = std::max(sample + count, std::min(end + kAhead, raw.end())) - end;
     const Rows rows = copy(raw, end, more);
-    for (size_t a = 0; a < x.size(); a++)
-      filtered_[a].insert(filtered_[a].end(), rows[a], rows[a] + more);
+    for (size_t a = 0; a < x.size(); a++) filtered_[a].append(rows[a], more);
   }
-  for (size_t a = 0; a < x.size(); a++) x[a] = &filtered_[a][sample - start_];
+  for (size_t a = 0; a < x.size(); a++) x[a] = filtered_[a].at(sample - start_);
 }
 
 Rows WhitenedStream::copy(const RawStream& raw, int64_t first, int count) const {

@@ -5,6 +5,26 @@
 
 namespace xrpose {
 
+// Samples that are added at the back and dropped at the front. A vector of complex numbers would
+// copy them one by one.
+class SampleQueue {
+ public:
+  explicit SampleQueue(size_t zeros = 0) : parts_(2 * zeros) {}
+
+  int64_t size() const { return parts_.size() / 2; }
+  const Sample* at(int64_t index) const {
+    return reinterpret_cast<const Sample*>(parts_.data()) + index;
+  }
+  void append(const Sample* first, int64_t count) {
+    parts_.insert(parts_.end(), reinterpret_cast<const float*>(first),
+                  reinterpret_cast<const float*>(first + count));
+  }
+  void keep_last(int64_t count) { parts_.erase(parts_.begin(), parts_.end() - 2 * count); }
+
+ private:
+  std::vector<float> parts_;
+};
+
 // Fresh samples are read where they lie. Only what may be needed later is copied.
 class RawStream {
  public:
@@ -18,7 +38,7 @@ class RawStream {
   // Points `x` at a sample, after which `reach` can be read, or as many as have come.
   void seek(int64_t sample, Antennas& x) const {
     for (size_t a = 0; a < x.size(); a++) {
-      x[a] = sample < fresh_start_ ? &kept_[a][sample - kept_start_]
+      x[a] = sample < fresh_start_ ? kept_[a].at(sample - kept_start_)
                                    : fresh_[a] + (sample - fresh_start_);
     }
   }
@@ -31,7 +51,7 @@ class RawStream {
  private:
   int reach_, history_;
   // The end of earlier streams and the start of the fresh one, and where each begins.
-  std::vector<std::vector<Sample>> kept_;
+  std::vector<SampleQueue> kept_;
   Antennas fresh_;
   int64_t kept_start_, fresh_start_ = 0, end_ = 0;
 };
@@ -50,7 +70,7 @@ class WhitenedStream {
 
  private:
   int reach_;
-  std::vector<std::vector<Sample>> filtered_;
+  std::vector<SampleQueue> filtered_;
   int64_t start_ = 0;
 };
 

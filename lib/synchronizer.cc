@@ -140,7 +140,8 @@ void Synchronizer::examine(int64_t last_period) {
   std::copy_if(heard_.begin(), heard_.end(), std::back_inserter(bursts), [&](const Heard& burst) {
     return burst.start >= first * length() && burst.start < last_period * length();
   });
-  const bool fresh = background_.examine(raw_, blocks, std::move(bursts), broken);
+  const bool fresh =
+      background_.examine(raw_, raw_search_.levels, blocks, std::move(bursts), broken);
   if (!fresh && (background_.whitened || !whitened_search_)) return;
   // A preamble's taps hold only for the filter that it was found through.
   const auto is_stale = [](const Candidate& each) { return each.whitened && !each.signal; };
