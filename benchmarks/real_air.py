@@ -101,7 +101,7 @@ def receive(receiver: Program, folder: Path) -> Reception:
 def bursts_of(transmitter: Program, user: int) -> np.ndarray:
     """The bursts [FRAMES, BURST] that `tx` sends for a user, scaled to a mean power of 1."""
     # Release 0.2.0 has no --user, but its last user has the last burst of each frame.
-    who = ("--users", user + 1) if transmitter.released else ("--user", user)
+    who = ("--users", user + 1) if transmitter.released else ("--user", user, "--no-hop")
     with tempfile.TemporaryDirectory() as scratch:
         options = (*who, "--duration", FRAMES / 60, "--sigmf", "air")
         transmitter(Path(scratch), "tx", MOTIONS[user], *options).check_returncode()

@@ -64,9 +64,15 @@ def observe(x, **options):
         piece = x[:, at : at + 50_000]
         found += (new := demodulator(piece))
         monitor.take_bursts(new, monitor.take_samples(piece))
+    found += (new := demodulator.finish())
+    monitor.take_bursts(new, x.shape[1])
     monitor.measure(ended=True)
     whole = sum(burst.header is not None for burst in found)
-    counts = dict.fromkeys(("other_version", "other_mode", "overflows", "collisions"), 0)
-    counts |= {"delivered": whole, "failed_crc": len(found) - whole}
+    counts = dict.fromkeys(("other_version", "other_mode", "overflows"), 0)
+    counts |= {
+        "delivered": whole,
+        "failed_crc": len(found) - whole - demodulator.merger.replaced,
+        "collisions": monitor.collisions,
+    }
     survey = monitor.survey(**options)
     return survey, diagnose(survey, counts, monitor.numerology), monitor

@@ -1,5 +1,6 @@
 """A second look at samples in which bursts collide, by successive interference cancellation."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -48,6 +49,8 @@ class CollisionResolver:
                 break
         for burst in decoded:
             burst.sample += excerpt.start
+        for one, other in itertools.permutations(decoded, 2):
+            one.collided |= one.sample < other.end and other.sample < one.end
         return decoded
 
     def _searches(self, excerpt: Excerpt) -> Iterator[list[Bursts]]:

@@ -36,6 +36,7 @@ class ReceivedBurst:
         llr: of the slot's bits.
         mirrored: whether it came with I and Q swapped.
         disturbed: whether something else was on the air during it, besides steady interference.
+        collided: whether it lay under another burst, and was found only at a second look.
     """
 
     mode: Mode
@@ -48,10 +49,16 @@ class ReceivedBurst:
     llr: np.ndarray = field(repr=False)
     mirrored: bool
     disturbed: bool
+    collided: bool = False
 
     @property
     def user(self) -> int | None:
         return self.header.user if self.header else None
+
+    @property
+    def end(self) -> int:
+        """The sample after its last."""
+        return self.sample + self.mode.numerology.occupied_length
 
     def is_same(self, other: "ReceivedBurst") -> bool:
         """Whether both are one burst that was found twice."""

@@ -165,6 +165,8 @@ class Monitor:
         count = self._packets[user] = min(self._packets.get(user, 0) + 1, _OFFSET_MEMORY)
         offset = self.offsets.get(user, 0.0)
         self.offsets[user] = offset + (burst.carrier_offset - offset) / count
+        self.collisions += burst.collided
+        (self.mirrored.add if burst.mirrored else self.mirrored.discard)(user)
 
     def _earliest_start(self) -> int:
         return max([self._taken, *(x.start + self._length for x in self._snapshots)])

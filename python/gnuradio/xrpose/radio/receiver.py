@@ -65,6 +65,10 @@ class _Demodulation(BurstFinder):
             yield Piece([np.array([each.llr for each in on_grid])], labels)
 
     def finish(self) -> None:
+        if not (self._pending or self._frames.closed):
+            found = self._demodulator.finish()
+            self.monitor.take_bursts(found, self._demodulator.synchronizer.samples)
+            self._frames.put((self._unpack(found) if found else [], self.samples))
         self._frames.finish()
 
     def _unpack(self, found: list[ReceivedBurst]) -> list[Arrival]:
@@ -117,12 +121,15 @@ class radio_receiver(Hierarchy):
 
     def counts(self) -> dict[str, int]:
         """How far things got, stage by stage."""
+        synchronizer, merger = self.demodulator.synchronizer, self.demodulator.merger
+        more = merger.rescued - merger.replaced
+        damaged = self.frames.damaged - merger.replaced
         return {
             "overflows": self.sync.overflows,
-            "preambles": self.demodulator.synchronizer.preambles,
-            "bursts": self.demodulator.synchronizer.bursts,
+            "preambles": synchronizer.preambles + more,
+            "bursts": synchronizer.bursts + more,
             "test_patterns": self.sync.patterns.bursts,
-            "failed_crc": max(self.frames.damaged - self.sync.patterns.bursts, 0),
+            "failed_crc": max(damaged - self.sync.patterns.bursts, 0),
             "other_version": self.frames.other_versions,
             "other_mode": self.demodulator.decoder.unserved.total(),
             "collisions": self.monitor.collisions,
