@@ -4,8 +4,16 @@ namespace xrpose {
 
 float Levels::mean(int64_t first, int periods) const {
   float total = 0;
-  for (int i = 0; i < periods; i++) total += ring_[(first + i) & (ring_.size() - 1)];
+  for (int i = 0; i < periods; i++) total += at(first + i);
   return total / periods;
+}
+
+bool Levels::has_click(int64_t first, int64_t last) const {
+  constexpr float kClick = 3;
+  for (int64_t period = first; period < last; period++) {
+    if (at(period) > kClick * at(period - 1) && at(period) > kClick * at(period + 1)) return true;
+  }
+  return false;
 }
 
 float Levels::quietest(int64_t first, int64_t last) const {

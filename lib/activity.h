@@ -16,10 +16,14 @@ class Levels {
 
   void set(int64_t period, float power) { ring_[period & (ring_.size() - 1)] = power; }
   float mean(int64_t first, int periods) const;
+  // Whether a period from `first` up to `last` is far louder than both of its neighbours.
+  bool has_click(int64_t first, int64_t last) const;
   // The least mean over a few periods, from `first` up to `last`.
   float quietest(int64_t first, int64_t last) const;
 
  private:
+  float at(int64_t period) const { return ring_[period & (ring_.size() - 1)]; }
+
   std::vector<float> ring_;
 };
 

@@ -18,7 +18,7 @@ class Background {
   Background(const BurstFormat& longest, int antennas, int reach);
 
   // Takes an epoch's free blocks and the bursts that begin in it. With `broken`, some of its
-  // samples were not finite. Returns whether `whitened` has a new filter.
+  // samples were clicks or not finite. Returns whether `whitened` has a new filter.
   bool examine(const RawStream& raw, const Levels& levels, const std::vector<int64_t>& blocks,
                std::vector<Heard> bursts, bool broken);
   // Whether the interference does not pause.

@@ -85,17 +85,17 @@ class Slots {
   std::vector<py::ssize_t> found_;
 };
 
-// The bursts' groups, and each excerpt's start, samples and carriers.
+// The bursts' groups, and each excerpt's start, samples, carriers and floor.
 py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams, bool last) {
   const Antennas x = pointers_to(streams, sync.antennas());
   const auto count = streams[0].size();
   Slots slots(sync, count);
   const auto found = (py::gil_scoped_release(), sync.push(x, count, last, std::ref(slots)));
   py::list excerpts;
-  for (const auto& [start, length, rows, carriers] : found.excerpts) {
+  for (const auto& [start, length, rows, carriers, floor] : found.excerpts) {
     Array<Sample> samples({sync.antennas(), length});
     for (int a = 0; a < sync.antennas(); a++) std::copy_n(rows[a], length, samples.mutable_data(a));
-    excerpts.append(py::make_tuple(start, samples, carriers));
+    excerpts.append(py::make_tuple(start, samples, carriers, floor));
   }
   return py::make_tuple(slots.groups(found.bursts), excerpts);
 }

@@ -32,8 +32,8 @@ VECTORISED std::vector<Signal> BurstReader::read_signals(const Antennas& x, doub
   return signal_field.read(combined.data(), threshold, most);
 }
 
-Reception BurstReader::demodulate(const Antennas& x, Signal signal, double offset, double floor,
-                                  Sample* slot) const {
+Reception BurstReader::demodulate(const Antennas& x, Signal signal, double offset,
+                                  std::optional<double> floor, Sample* slot) const {
   const Pilots pilots{signal_field.symbol, signal_field.pilots_of(signal), basis};
   // A signal that was assumed, not read, says nothing of the pilots.
   return xrpose::demodulate(format_of(signal), x, offset, signal.metric ? &pilots : nullptr, floor,

@@ -38,7 +38,7 @@ struct BurstReader {
   std::vector<Signal> read_signals(const Antennas& x, double offset, const Taps& taps,
                                    float threshold, size_t most) const;
   // `x` points at the burst's start. See slot.h.
-  Reception demodulate(const Antennas& x, Signal signal, double offset, double floor,
+  Reception demodulate(const Antennas& x, Signal signal, double offset, std::optional<double> floor,
                        Sample* slot) const;
 };
 

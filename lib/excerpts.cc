@@ -60,7 +60,8 @@ void Synchronizer::cut_excerpts(int64_t end, bool last, Found& found) {
     Rows samples =
         search.whitened ? background_.whitened->copy(raw_, from, count) : raw_.copy(from, count);
     last_cut_ = span;
-    found.excerpts.push_back({from, count, std::move(samples), matcher_.expected()});
+    found.excerpts.push_back(
+        {from, count, std::move(samples), matcher_.expected(), noise_floor(search)});
   }
 }
 

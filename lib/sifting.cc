@@ -142,7 +142,7 @@ std::vector<Burst> sift(const BurstReader& reader, const Antennas& x, int count,
     Antennas burst = best.carrier.mirrored ? mirror.antennas() : x;
     for (const Sample*& samples : burst) samples += start;
     const auto got =
-        reader.demodulate(burst, best.signal, best.carrier.offset, 0, next_slot(index));
+        reader.demodulate(burst, best.signal, best.carrier.offset, std::nullopt, next_slot(index));
     bursts.push_back(
         {index, best.signal, start, {got.offset, best.carrier.mirrored}, got.noise, true});
   }

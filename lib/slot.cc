@@ -1,6 +1,5 @@
 #include "slot.h"
 
-#include <optional>
 #include <utility>
 
 #include "disturbance.h"
@@ -111,7 +110,7 @@ inline double weight_antennas(std::vector<Powers> measured, int elements, Sample
 }  // namespace
 
 VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, double offset,
-                                const Pilots* pilots, double floor, Sample* slot) {
+                                const Pilots* pilots, std::optional<double> floor, Sample* slot) {
   constexpr int kMostRetunings = 4;
   const int needed = format.preamble_length() + format.samples_for(format.symbols);
   const int antennas = x.size(), elements = format.symbols * format.subcarriers;
@@ -135,7 +134,7 @@ VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, do
       const Disturbance disturbance(format, x, dc, offset, *pilots, slot);
       const double in_preamble = std::exchange(least, std::min(least, disturbance.noise()));
       pilot_snr = disturbance.snr();
-      if (disturbance.is_present(in_preamble, std::min(floor, least))) {
+      if (!floor || disturbance.is_present(in_preamble, std::min(*floor, least))) {
         whitener = disturbance.whitener();
         pilot_snr = disturbance.suppress(*whitener, slot);
         // Whitened, each interferer is as strong as one antenna's noise.

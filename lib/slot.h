@@ -1,6 +1,8 @@
 // From a burst's samples to its slot.
 #pragma once
 
+#include <optional>
+
 #include "burst.h"
 
 namespace xrpose {
@@ -25,7 +27,8 @@ struct Reception {
 
 // Writes the slot [antennas, symbols, subcarriers] of the burst that begins at `x`, with DC in the
 // middle, unit signal power and white noise. `floor` is the noise that the air has at its quietest.
+// Without it the burst is taken to lie under another, and `offset` for no more than a guess.
 Reception demodulate(const BurstFormat& format, const Antennas& x, double offset,
-                     const Pilots* pilots, double floor, Sample* slot);
+                     const Pilots* pilots, std::optional<double> floor, Sample* slot);
 
 }  // namespace xrpose

@@ -28,6 +28,29 @@ void RawStream::keep_tail() {
 }
 
 VECTORISED Rows RawStream::copy(int64_t first, int count) const {
+  if (!blanks) return gather(first, count);
+  // A click is far above the quieter of two blocks on each side, which a burst's edge is not.
+  constexpr int kBlock = 16;
+  constexpr float kClick = 24;
+  const int lead = 2 * kBlock + (first & (kBlock - 1)), blocks = (lead + count) / kBlock + 3;
+  Rows wide = gather(first - lead, blocks * kBlock), rows(antennas(), count);
+  std::vector<float> powers(blocks);
+  for (int a = 0; a < antennas(); a++) {
+    for (int b = 0; b < blocks; b++) powers[b] = energy(wide[a] + b * kBlock, kBlock) / kBlock;
+    for (int b = 2; b + 2 < blocks; b++) {
+      const float most = kClick * std::max(std::min(powers[b - 2], powers[b - 1]),
+                                           std::min(powers[b + 1], powers[b + 2]));
+      if (powers[b] * kBlock <= most) continue;
+      std::replace_if(
+          wide[a] + b * kBlock, wide[a] + (b + 1) * kBlock,
+          [&](Sample x) { return norm(x) > most; }, Sample());
+    }
+    std::copy_n(wide[a] + lead, count, rows[a]);
+  }
+  return rows;
+}
+
+VECTORISED Rows RawStream::gather(int64_t first, int count) const {
   constexpr float kLargest = 1e15;  // Sums of squares still fit a float.
   Rows rows(antennas(), count);
   Antennas x(antennas());

@@ -48,7 +48,11 @@ class RawStream {
   int antennas() const { return kept_.size(); }
   int64_t end() const { return end_; }
 
+  bool blanks = false;  // Whether copies have zeros for clicks too, as from sparks or a loose plug.
+
  private:
+  Rows gather(int64_t first, int count) const;
+
   int reach_, history_;
   // The end of earlier streams and the start of the fresh one, and where each begins.
   std::vector<SampleQueue> kept_;

@@ -1,40 +1,9 @@
 #include "synchronizer.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace xrpose {
-namespace {
-
-// Repetitions whose metric neither noise nor a tone reaches, and those that noise does not.
-constexpr double kBeyondDoubt = 70, kClear = 24;
-
-// The antennas to time a repetition on. Where it is well above the noise, the strongest few do.
-inline std::vector<int> antennas_for(const Repetition& repetition, const Antennas& x, int start,
-                                     int count) {
-  constexpr size_t kEnough = 4;
-  std::vector<int> antennas(x.size());
-  std::iota(antennas.begin(), antennas.end(), 0);
-  if (x.size() <= kEnough || !(repetition.share > 0.6)) return antennas;
-  std::vector<float> powers;
-  for (const Sample* samples : x) {
-    const float power = energy(samples + start, count) - norm(sum(samples + start, count)) / count;
-    powers.push_back(std::isfinite(power) ? power : 0);
-  }
-  std::partial_sort(antennas.begin(), antennas.begin() + kEnough, antennas.end(),
-                    [&](int a, int b) { return powers[a] > powers[b]; });
-  antennas.resize(kEnough);
-  return antennas;
-}
-
-inline Antennas chosen(const Antennas& x, const std::vector<int>& antennas) {
-  Antennas few;
-  for (const int antenna : antennas) few.push_back(x[antenna]);
-  return few;
-}
-
-}  // namespace
 
 Synchronizer::Synchronizer(BurstReader reader, int antennas)
     : reader_(std::move(reader)),
@@ -98,41 +67,13 @@ inline void Synchronizer::search(Search& search, int64_t period, Antennas& x) {
   if (repetition) consider(*repetition, search.whitened, period);
 }
 
-void Synchronizer::consider(const Repetition& repetition, bool whitened, int64_t period) {
-  const int length = this->length(), count = matcher_.span() * length;
-  const int64_t end = (period + 2 - kDelay) * length, first = end - matcher_.lead() * length;
-  // Within a burst, data and pilots pass for a weak preamble too often.
-  const bool within = std::any_of(heard_.begin(), heard_.end(), [&](const Heard& burst) {
-    return period * length >= burst.signal_end && end < burst.end + 2 * length;
-  });
-  if (within && repetition.metric < kBeyondDoubt) return;
-  const bool counted = repetition.metric > kBeyondDoubt && period == next_period_ &&
-                       whitened == best_search().whitened;
-  repetitions += counted;
-  Antennas x = read(whitened, false, first, count);
-  const auto antennas = antennas_for(repetition, x, end - first - 3 * length, 2 * length);
-  for (const Carrier carrier : matcher_.carriers(chosen(x, antennas), repetition)) {
-    x = chosen(read(whitened, carrier.mirrored, first, count), antennas);
-    auto preamble = matcher_.refine(x, repetition.periods, carrier.offset);
-    if (!preamble) continue;
-    preamble->end += first;
-    const auto is_same = [&](const Heard& burst) {
-      return std::abs(burst.preamble_end - preamble->end) <= same_within();
-    };
-    if (std::any_of(heard_.begin(), heard_.end(), is_same)) continue;
-    const auto later = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& other) {
-      return other.preamble.end > preamble->end;
-    });
-    waiting_.insert(later, {std::move(*preamble), carrier.mirrored, whitened, repetition.metric,
-                            antennas, std::nullopt});
-  }
-}
-
 void Synchronizer::examine(int64_t last_period) {
   const int64_t first = std::exchange(epoch_, last_period);
   while (!heard_.empty() && heard_.front().end < next_period_ * length() - history_)
     heard_.pop_front();
-  const bool broken = !std::isfinite(raw_search_.levels.mean(first, last_period - first));
+  const bool clicks = raw_search_.levels.has_click(first, last_period);
+  const bool broken = clicks || !std::isfinite(raw_search_.levels.mean(first, last_period - first));
+  raw_.blanks = clicks || (raw_.blanks && background_.whitened);
   const auto blocks =
       free_blocks(reader_.longest(), heard_, best_search().levels, first, last_period);
   ask_for_loud_blocks(blocks, first);
@@ -153,48 +94,6 @@ void Synchronizer::examine(int64_t last_period) {
   for (int64_t period = std::max<int64_t>(first - matcher_.span(), -1); period < next_period_;
        period++)
     search(*whitened_search_, period, x);
-}
-
-bool Synchronizer::choose_first(int64_t end) {
-  const auto rivals_end = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& x) {
-    return x.signal || x.preamble.end > waiting_.front().preamble.end + same_within();
-  });
-  const int until_signal = reader_.until_signal();
-  if (std::prev(rivals_end)->preamble.end + until_signal > end) return false;
-  for (auto each = waiting_.begin(); each != rivals_end; each++) each->signal = read_signal(*each);
-  // A signal field shows which carrier is right, but not which stream has it more exactly.
-  const auto merit = [](const Candidate& each) {
-    return each.signal ? (1 + each.signal->metric) * (each.whitened ? 1.5 : 1) : 0;
-  };
-  Candidate best = std::move(*std::max_element(
-      waiting_.begin(), rivals_end, [&](auto& a, auto& b) { return merit(a) < merit(b); }));
-  waiting_.erase(waiting_.begin(), rivals_end);
-  if (!best.signal) return true;
-  const BurstFormat& format = reader_.format_of(*best.signal);
-  const int64_t at = best.preamble.end;
-  heard_.push_back({at - format.preamble_length(),
-                    at,
-                    at + until_signal,
-                    at + format.samples_for(format.symbols),
-                    {best.preamble.offset, best.mirrored}});
-  waiting_.push_front(std::move(best));
-  return true;
-}
-
-std::optional<Signal> Synchronizer::read_signal(const Candidate& candidate) {
-  const Preamble& preamble = candidate.preamble;
-  const int size = reader_.longest().subcarriers;
-  const Antennas x = read(candidate.whitened, candidate.mirrored,
-                          preamble.end + reader_.until_signal() - size, size);
-  // The best of all signals scores about 10 on anything. More is asked where more is due.
-  const float threshold = 12 + 12 * preamble.correlation * preamble.correlation;
-  const auto signals = reader_.read_signals(chosen(x, candidate.antennas), preamble.offset,
-                                            preamble.taps, threshold, 1);
-  if (!signals.empty()) return signals[0];
-  // Format 1 has no signal field, and its slots need not have the usual pilots.
-  if (candidate.metric > kClear && preamble.periods == reader_.longest().periods)
-    return Signal{0, 0, 0};
-  return std::nullopt;
 }
 
 void Synchronizer::demodulate_until(int64_t end, const NextSlot& next_slot, Found& found) {
@@ -223,8 +122,9 @@ std::optional<Burst> Synchronizer::receive(const Candidate& candidate, const Nex
         read(search.whitened, candidate.mirrored, heard->start, heard->end - heard->start);
     return reader_.demodulate(x, signal, candidate.preamble.offset, noise_floor(search), slot);
   };
-  const int64_t first = heard->start / length(), periods = (heard->end - heard->start) / length();
-  if (!whitened_search_ && std::isnan(raw_search_.levels.mean(first, periods))) {
+  const int64_t first = std::max<int64_t>(heard->start / length(), 0);
+  if (!whitened_search_ &&
+      !std::isfinite(raw_search_.levels.mean(first, heard->end / length() - first))) {
     heard_.erase(heard);  // It will be found again, once the stream has been mended.
     return std::nullopt;
   }
@@ -246,7 +146,7 @@ std::optional<Burst> Synchronizer::receive(const Candidate& candidate, const Nex
   const int unnamed =
       -100 - 2 * int(std::lround(10 * length() * reception.offset)) - candidate.mirrored;
   if (signal.metric) matcher_.track(signal.code ? signal.user : unnamed, heard->carrier);
-  repetitions += candidate.metric <= kBeyondDoubt;
+  repetitions += !candidate.counted;
   if (reception.disturbed) ask_for_excerpt(heard->start, heard->end);
   return Burst{index, signal, heard->start, heard->carrier, reception.noise, reception.disturbed};
 }

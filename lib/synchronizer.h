@@ -18,6 +18,7 @@ class Synchronizer {
     int count;
     Rows samples;                   // Whitened, if interference is steady.
     std::vector<Carrier> carriers;  // Those that bursts are expected on.
+    double floor;                   // The noise, summed over antennas.
   };
   struct Found {
     std::vector<Burst> bursts;
@@ -43,6 +44,7 @@ class Synchronizer {
     Preamble preamble;
     bool mirrored, whitened;
     double metric;              // Of its repetition.
+    bool counted;               // Whether that is among `repetitions` already.
     std::vector<int> antennas;  // Those that `preamble` was found on.
     std::optional<Signal> signal;
   };

@@ -13,7 +13,7 @@ from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
 
 _MOST_ROUNDS = 12
 _STRETCH = 256  # Samples over which power is measured.
-# Cancelling leaves up to this share of a burst's power. Noise stays below so many times its least.
+# Cancelling leaves up to this share of a burst's power. Noise stays below so many times its floor.
 _RESIDUE, _NOISE = 0.005, 1.6
 # In subcarriers: the errors of carrier offset that another user's preamble may have caused.
 _CARRIER_ERRORS = np.array([-4, -3, -2, -1, 1, 2, 3, 4]) * 0.035
@@ -33,7 +33,7 @@ class CollisionResolver:
     def __call__(self, excerpt: Excerpt) -> list[ReceivedBurst]:
         """The bursts whose packets are whole. The excerpt's samples are used up."""
         rest, decoded = excerpt.samples, list[ReceivedBurst]()
-        residue = _RESIDUE * _powers(rest)
+        explained = _RESIDUE * _powers(rest) + _NOISE * excerpt.floor
         for _ in range(_MOST_ROUNDS):
             attempts = (self._new(groups, decoded) for groups in self._searches(excerpt))
             if not (new := next(filter(None, attempts), None)):
@@ -41,11 +41,7 @@ class CollisionResolver:
             for burst in sorted(new, key=lambda burst: burst.noise_var):
                 cancel(rest, burst)
             decoded += new
-            powers = _powers(rest)
-            floor = powers.min() * (
-                powers.min() < powers.max() / _NOISE or powers.min() < residue.max() / _RESIDUE / 4
-            )
-            if (powers < _NOISE * floor + residue).all():
+            if (_powers(rest) < explained).all():
                 break
         for burst in decoded:
             burst.sample += excerpt.start
@@ -55,9 +51,15 @@ class CollisionResolver:
 
     def _searches(self, excerpt: Excerpt) -> Iterator[list[Bursts]]:
         """Each is tried only if the one before has given nothing."""
+        samples = excerpt.samples
         yield (sifted := self._synchronizer.sift(excerpt))
-        yield self._synchronizer.copy()(excerpt.samples)
+        yield self._synchronizer.copy()(samples)
         yield [_retuned(found, found.mode) for found in sifted if found.mode]
+        if len(samples) > 1:  # One of them may be broken in a way that no filter mends.
+            for half in np.array_split(np.arange(len(samples)), 2):
+                yield self._synchronizer.copy()(
+                    samples * np.isin(np.arange(len(samples)), half)[:, None]
+                )
 
     def _new(self, groups: list[Bursts], decoded: list[ReceivedBurst]) -> list[ReceivedBurst]:
         new = list[ReceivedBurst]()

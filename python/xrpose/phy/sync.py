@@ -47,6 +47,7 @@ class Excerpt(NamedTuple):
     start: int
     samples: np.ndarray
     carriers: list[_kernels.Carrier]  # On which bursts have been heard.
+    floor: float  # The power of the noise, summed over antennas.
 
 
 class Synchronizer:
