@@ -9,9 +9,12 @@ namespace {
 constexpr int kPeriods = 3;
 // A path's power over its profile's mean. Data reaches it about once in 1,000 taps.
 constexpr float kLeastPeak = 3.7;
-constexpr size_t kMostPaths = 96, kMostOnAPath = 3, kMostBursts = 6;
+constexpr size_t kMostPaths = 96, kMostOnAPath = 3, kMostBursts = 4;
 // Far above what the best of all signals scores on anything, since it is tried so often.
 constexpr float kLeastMetric = 17;
+// Of the clearest signal's metric. Most below it are misread, and the rest can wait until the
+// clearest has been cancelled.
+constexpr float kLeastShare = 0.55;
 
 struct Path {
   int period, delay;  // The first of its periods, and its place in them.
@@ -127,6 +130,7 @@ std::vector<Burst> sift(const BurstReader& reader, const Antennas& x, int count,
   while (!sightings.empty() && bursts.size() < kMostBursts) {
     // The same signal close by is the same burst, on another path. The first path times it.
     const Sighting best = sightings.front();
+    if (!bursts.empty() && best.signal.metric < kLeastShare * bursts[0].signal.metric) break;
     int end = best.end;
     const auto same = [&](const Sighting& other) {
       if (other.signal.user != best.signal.user || other.signal.code != best.signal.code)

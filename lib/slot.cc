@@ -94,16 +94,20 @@ inline void transform(const BurstFormat& format, const Antennas& x, const std::v
 // Weights the antennas to equal noise, within reason: one may be dead, or all free of noise.
 // Returns their mean SNR.
 inline double weight_antennas(std::vector<Powers> measured, int elements, Sample* slot) {
-  double least_noise = 0, snr = 0;
+  std::vector<float> floors;
   for (const auto& [signal, noise] : measured)
-    least_noise += (0.1 * noise + 1e-6 * signal) / measured.size();
+    floors.push_back(std::fmin(0.1 * noise + 1e-6 * signal, INFINITY));
+  std::sort(floors.begin(), floors.end());
+  const double least_noise = floors[(floors.size() - 1) / 2];
+  double snr = 0;
   for (auto& [signal, noise] : measured) {
-    noise = std::max(noise, least_noise);
-    snr += signal / noise / measured.size();
+    noise = std::max({noise, least_noise, 1e-6 * signal});
+    if (noise) snr += signal / noise / measured.size();
   }
   snr = std::max(snr, kLeastSnr);
   for (size_t a = 0; a < measured.size(); a++)
-    scale(slot + a * elements, elements, 1 / std::sqrt(measured[a].noise * snr));
+    scale(slot + a * elements, elements,
+          measured[a].noise ? 1 / std::sqrt(measured[a].noise * snr) : 0);
   return snr;
 }
 

@@ -98,11 +98,11 @@ def test_the_channel_estimate_and_the_sinr_match_the_taps(noise_var):
     assert np.std(estimate - abs(response)) < 0.01 + 0.05 * noise_var**0.5
 
 
-def test_the_sinr_sees_interference_that_the_preamble_missed():
+def test_snr_and_sinr_see_interference_that_the_preamble_missed():
     samples = through_taps(FORMAT_1(packets(1)), GRID.numerology, 0.01)
     samples[:, 1500:] += np.random.default_rng(2).normal(size=(2, samples.shape[1] - 1500)) * 0.1
     [burst] = Demodulator(GRID, 2)(samples)
-    assert burst.snr_db > 19 and burst.sinr_db == pytest.approx(9.7, abs=0.7)
+    assert burst.disturbed and burst.snr_db < 6 and burst.sinr_db == pytest.approx(9.7, abs=0.7)
 
 
 def test_a_damaged_burst_has_its_sinr_from_the_pilots():

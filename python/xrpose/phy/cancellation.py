@@ -69,5 +69,5 @@ def _wiener_taps(received: np.ndarray, adjoint: np.ndarray, gram: np.ndarray) ->
         max(np.vdot(received, received).real - explained, 1e-3 * explained, 1e-30) / received.size
     )
     snr = (abs(rough) ** 2).mean(axis=1) * (energy / noise)
-    ridge = np.diag(energy / np.maximum(snr - 1.5, 0.02))
+    ridge = np.diag(energy / np.maximum(snr - 3, 0.02))
     return np.linalg.solve(gram.T + ridge, correlations.T).T.astype(np.complex64)

@@ -13,8 +13,9 @@ from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
 
 _MOST_ROUNDS = 12
 _STRETCH = 256  # Samples over which power is measured.
+_SHORTEST = 3  # Stretches that a burst fills.
 # Cancelling leaves up to this share of a burst's power. Noise stays below so many times its floor.
-_RESIDUE, _NOISE = 0.005, 1.6
+_RESIDUE, _NOISE = 0.01, 1.6
 # In subcarriers: the errors of carrier offset that another user's preamble may have caused.
 _CARRIER_ERRORS = np.array([-4, -3, -2, -1, 1, 2, 3, 4]) * 0.035
 _MOST_RETUNED = 2
@@ -41,7 +42,7 @@ class CollisionResolver:
             for burst in sorted(new, key=lambda burst: burst.noise_var):
                 cancel(rest, burst)
             decoded += new
-            if (_powers(rest) < explained).all():
+            if np.convolve(_powers(rest) > explained, np.ones(_SHORTEST)).max() < _SHORTEST:
                 break
         for burst in decoded:
             burst.sample += excerpt.start

@@ -19,7 +19,7 @@ from xrpose.phy.sync import Bursts
 # So many bursts of format 1 are tried on every grid. Test patterns would be tried for ever.
 _MOST_TRIALS = 100
 _LAST_BITS = 400
-SAME_WITHIN = 100  # Samples.
+SAME_WITHIN = 2048  # Samples. A radio's channels can be out of step by many.
 
 
 @dataclass
