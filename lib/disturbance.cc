@@ -122,13 +122,18 @@ VECTORISED double Disturbance::suppress(const Whitener& whitener, Sample* slot) 
   const double signal = std::max(fit.total_signal, kLeastSnr * fit.noise.power());
 
   // The network takes one noise for the slot: that of the worst symbol that is not drowned.
-  std::vector<double> noises;
+  std::vector<double> powers(format_.symbols), noises;
+  for (int symbol = 0; symbol < format_.symbols; symbol++) {
+    for (int a = 0; a < antennas; a++)
+      powers[symbol] += energy(white[a] + symbol * size, size) / size;
+  }
   double noise = fit.noise.power();
   for (int symbol = 0; symbol < format_.symbols; symbol++) {
-    double power = 0;
-    for (int a = 0; a < antennas; a++) power += energy(white[a] + symbol * size, size) / size;
     const double in_prefix = hit_[symbol] ? prefix_noise(prefixes, antennas, symbol, 1) : 0;
-    noises.push_back(std::max(in_prefix, power - 3 * signal));
+    // A pulse may miss the prefix. Fading does not raise one symbol far above its neighbours.
+    const double beside =
+        std::min(powers[std::abs(symbol - 1)], powers[std::min(symbol + 1, format_.symbols - 1)]);
+    noises.push_back(std::max(in_prefix, powers[symbol] - 3 * std::max(signal, beside)));
     if (noises.back() < kDrowned * std::max(signal, fit.noise.power()))
       noise = std::max(noise, noises.back());
   }

@@ -141,8 +141,10 @@ VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, do
       if (!floor || disturbance.is_present(in_preamble, std::min(*floor, least))) {
         whitener = disturbance.whitener();
         pilot_snr = disturbance.suppress(*whitener, slot);
-        // Whitened, each interferer is as strong as one antenna's noise.
-        bias = floor ? std::min(antennas, 2) / (antennas * pilot_snr) : 0;
+        // Whitened, each interferer is as strong as one antenna's noise. On average about
+        // half of it is at right angles to the burst.
+        const double sinr = pilot_snr * energy(slot, antennas * elements) / elements - antennas;
+        bias = floor ? 0.5 * std::min(antennas, 2) / std::max(sinr, kLeastSnr) : 0;
       }
     }
     const double missed = missed_offset(format, x, dc, turn[format.subcarriers],

@@ -18,6 +18,8 @@ class BurstFormat:
         tapered_period: np.ndarray,
     ) -> None: ...
 
+class Carrier: ...
+
 class Synchronizer:
     repetitions: int
     def __init__(
@@ -27,9 +29,15 @@ class Synchronizer:
         pilots: np.ndarray,
         chips: Sequence[Sequence[int]],
         format_of: dict[int, int],
+        basis: np.ndarray,
         antennas: int,
     ) -> None: ...
-    def push(self, streams: list[np.ndarray], /) -> list[tuple[Any, ...]]: ...
+    def push(
+        self, streams: list[np.ndarray], last: bool, /
+    ) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]: ...
+    def sift(
+        self, streams: list[np.ndarray], carriers: list[Carrier], /
+    ) -> list[tuple[Any, ...]]: ...
 
 class ConvolutionalCode:
     def __init__(self, polynomials: tuple[int, int], /) -> None: ...

@@ -1,6 +1,7 @@
 """Joins what the first and the second look have found, so that each packet is given once."""
 
-from collections.abc import Iterable
+from collections import deque
+from typing import NamedTuple
 
 from xrpose.phy.decoding import SAME_WITHIN, ReceivedBurst
 from xrpose.phy.framing import Header
@@ -10,49 +11,52 @@ _MEMORY = 1 << 16  # Samples. Neither look reaches further back.
 _REPLACES_WITHIN = 512
 
 
+class _Given(NamedTuple):
+    sample: int
+    header: Header | None
+
+
 class BurstMerger:
     """Takes the results of successive pieces of samples.
 
     Attributes:
         rescued: how many packets only the second look has given.
-        replaced: how many of those the first had given as damaged.
+        replaced: how many of the first look's bursts those stand for, which were damaged.
     """
 
     def __init__(self) -> None:
         self.rescued = self.replaced = 0
-        self._first, self._second = (
-            list[tuple[int, Header | None]](),
-            list[tuple[int, Header | None]](),
-        )
+        self._given, self._careful_until = deque[_Given](), -_MEMORY
 
     def __call__(
         self, first: list[ReceivedBurst], second: list[ReceivedBurst]
     ) -> list[ReceivedBurst]:
-        if not (first or second):
-            return first
-        oldest = min(burst.sample for burst in first + second) - _MEMORY
-        self._first = [each for each in self._first if each[0] > oldest]
-        if self._second:
-            self._second = [each for each in self._second if each[0] > oldest]
-            first = [burst for burst in first if not _is_among(burst, self._second)]
-        self._first += [(burst.sample, burst.header) for burst in first]
-        if not second:
-            return first
-        for burst in second:
-            if _is_among(burst, self._first) or _is_among(burst, self._second):
+        """In the order of their times."""
+        merged = []
+        looks = [*((burst, False) for burst in first), *((burst, True) for burst in second)]
+        for burst, is_second in sorted(looks, key=lambda x: x[0].sample + x[1] * SAME_WITHIN):
+            while self._given and self._given[0].sample < burst.sample - _MEMORY:
+                self._given.popleft()
+            if burst.disturbed or is_second:  # On clean air nothing is found twice.
+                self._careful_until = burst.sample + _MEMORY
+            if burst.sample < self._careful_until and self._has_given(burst):
                 continue
-            first.append(burst)
-            self._second.append((burst.sample, burst.header))
-            self.rescued += 1
-            for each in self._first:
-                if each[1] is None and abs(each[0] - burst.sample) < _REPLACES_WITHIN:
-                    self._first.remove(each)
-                    self.replaced += 1
-                    break
-        return sorted(first, key=lambda burst: burst.sample)
+            if is_second:
+                self._count(burst)
+            self._given.append(_Given(burst.sample, burst.header))
+            merged.append(burst)
+        return sorted(merged, key=lambda burst: burst.sample) if second else merged
 
+    def _has_given(self, burst: ReceivedBurst) -> bool:
+        return burst.header is not None and any(
+            header == burst.header and abs(sample - burst.sample) < SAME_WITHIN
+            for sample, header in self._given
+        )
 
-def _is_among(burst: ReceivedBurst, given: Iterable[tuple[int, Header | None]]) -> bool:
-    return any(
-        abs(at - burst.sample) < SAME_WITHIN and header == burst.header for at, header in given
-    )
+    def _count(self, rescued: ReceivedBurst) -> None:
+        self.rescued += 1
+        for given in self._given:
+            if given.header is None and abs(given.sample - rescued.sample) < _REPLACES_WITHIN:
+                self._given.remove(given)
+                self.replaced += 1
+                return
