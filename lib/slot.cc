@@ -50,7 +50,7 @@ inline double missed_offset(const BurstFormat& format, const Antennas& x,
   const int independent = whitener ? count * x.size() : count;
   const double variance = std::abs(power * power / norm(total) - 1) / (2 * independent);
   const double angle = arg(total);
-  const bool clear = std::abs(angle) > kHarmless + 4 * std::sqrt(variance) + bias;
+  const bool clear = std::abs(angle) > std::max(kHarmless, bias) + 4 * std::sqrt(variance);
   return clear ? angle / kTurn / format.subcarriers : 0;
 }
 
