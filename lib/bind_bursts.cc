@@ -29,6 +29,13 @@ Antennas pointers_to(const std::vector<Array<Sample>>& streams, int antennas) {
   return pointers;
 }
 
+Array<Sample> to_array(const Rows& rows, int count) {
+  Array<Sample> samples({rows.rows(), count});
+  for (int a = 0; a < rows.rows(); a++)
+    std::copy_n(rows[a], count, samples.mutable_data() + size_t(a) * count);
+  return samples;
+}
+
 // Collects bursts' slots in an array for each format.
 class Slots {
  public:
@@ -92,11 +99,8 @@ py::tuple push(Synchronizer& sync, const std::vector<Array<Sample>>& streams, bo
   Slots slots(sync, count);
   const auto found = (py::gil_scoped_release(), sync.push(x, count, last, std::ref(slots)));
   py::list excerpts;
-  for (const auto& [start, length, rows, carriers, floor] : found.excerpts) {
-    Array<Sample> samples({sync.antennas(), length});
-    for (int a = 0; a < sync.antennas(); a++) std::copy_n(rows[a], length, samples.mutable_data(a));
-    excerpts.append(py::make_tuple(start, samples, carriers, floor));
-  }
+  for (const auto& [start, length, rows, carriers, floor] : found.excerpts)
+    excerpts.append(py::make_tuple(start, to_array(rows, length), carriers, floor));
   return py::make_tuple(slots.groups(found.bursts), excerpts);
 }
 
@@ -108,6 +112,14 @@ py::list sift_excerpt(const Synchronizer& sync, const std::vector<Array<Sample>>
   const auto bursts =
       (py::gil_scoped_release(), sift(sync.reader(), x, count, carriers, std::ref(slots)));
   return slots.groups(bursts);
+}
+
+std::optional<Array<Sample>> whiten(const Synchronizer& sync,
+                                    const std::vector<Array<Sample>>& streams) {
+  const Antennas x = pointers_to(streams, sync.antennas());
+  const int count = streams[0].size();
+  const auto rows = (py::gil_scoped_release(), sync.whiten(x, count));
+  return rows ? std::optional(to_array(*rows, count)) : std::nullopt;
 }
 
 Array<Sample> modulate_slots(const BurstFormat& format, const Array<Sample>& slots) {
@@ -143,6 +155,7 @@ void bind_bursts(py::module_& module) {
            "format_of"_a, "basis"_a, "antennas"_a)
       .def("__copy__", [](const Synchronizer& sync) { return sync; })
       .def("push", push)
+      .def("whiten", whiten)
       .def("sift", sift_excerpt)
       .def_readonly("repetitions", &Synchronizer::repetitions);
   module.def("modulate", modulate_slots);

@@ -59,6 +59,14 @@ Synchronizer::Found Synchronizer::push(const Antennas& streams, int64_t count, b
   return found;
 }
 
+std::optional<Rows> Synchronizer::whiten(const Antennas& x, int count) const {
+  if (!background_.steady()) return std::nullopt;
+  RawStream other(antennas(), reach_, history_);
+  other.blanks = raw_.blanks;
+  other.push(x, count);
+  return background_.whitened->copy(other, 0, count);
+}
+
 inline void Synchronizer::search(Search& search, int64_t period, Antennas& x) {
   const int64_t first = (period - 1) * length();
   search.whitened ? background_.whitened->seek(raw_, first, 3 * length(), x) : raw_.seek(first, x);

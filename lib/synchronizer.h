@@ -29,6 +29,9 @@ class Synchronizer {
   // more to decide about interference.
   Found push(const Antennas& streams, int64_t count, bool last, const NextSlot& next_slot);
 
+  // Other samples through the present filter, if interference is steady.
+  std::optional<Rows> whiten(const Antennas& x, int count) const;
+
   int antennas() const { return raw_.antennas(); }
   const BurstReader& reader() const { return reader_; }
   // Those that were beyond doubt, or that led to a burst.

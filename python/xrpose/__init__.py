@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from xrpose.channel.bank import ChannelBank
     from xrpose.channel.frequency_domain import Channel
     from xrpose.channel.medium import Medium
+    from xrpose.mac.headset import Headset
+    from xrpose.mac.station import Station
     from xrpose.payload.packets import Packetizer, unpack
     from xrpose.phy.grid import ResourceGrid
     from xrpose.phy.modem import Demodulator, Modulator
@@ -22,6 +24,7 @@ __all__ = [
     "Channel",
     "ChannelBank",
     "Demodulator",
+    "Headset",
     "InputError",
     "Medium",
     "Modulator",
@@ -29,6 +32,7 @@ __all__ = [
     "Packetizer",
     "Receiver",
     "ResourceGrid",
+    "Station",
     "find_mode",
     "unpack",
 ]
@@ -38,6 +42,8 @@ _MODULE_OF = {
     "Channel": "channel.frequency_domain",
     "ChannelBank": "channel.bank",
     "Demodulator": "phy.modem",
+    "Headset": "mac.headset",
+    "Station": "mac.station",
     "Medium": "channel.medium",
     "Modulator": "phy.modem",
     "Numerology": "phy.numerology",

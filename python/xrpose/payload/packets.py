@@ -102,6 +102,7 @@ def unpack(
         {row: each for row, each in enumerate(headers) if each and each.version == version}
         for version in AIR_FORMATS
     )
+    second = {row: each for row, each in second.items() if each.stream}  # Not requests to a cell.
     frames: dict[int, tuple[np.ndarray, np.ndarray | None]] = {}
     if first:
         for row, imu in zip(first, fixed_length.decode(packets[list(first)]), strict=True):

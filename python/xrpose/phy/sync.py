@@ -119,6 +119,11 @@ class Synchronizer:
         """The bursts in an excerpt by a slower search, which tells overlapping preambles apart."""
         return self._groups(self._kernel.sift(list(excerpt.samples), excerpt.carriers))
 
+    def whiten(self, samples: np.ndarray) -> np.ndarray:
+        """Other samples [antennas, n], without the steady interference that it has met."""
+        whitened = self._kernel.whiten(list(samples))
+        return samples if whitened is None else whitened
+
     def _groups(self, found: list[tuple[Any, ...]]) -> list[Bursts]:
         groups = []
         for index, *columns in found:

@@ -1,0 +1,321 @@
+"""A cell's station, as a state machine with no clock or radio of its own."""
+
+import logging
+import math
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from xrpose.clock import FRAME_RATE
+from xrpose.errors import InputError, require_one_of
+from xrpose.imu.frame import FRAME_SIZE
+from xrpose.mac import uplink
+from xrpose.mac.adaptation import Adaptation
+from xrpose.mac.beacon import CELL_BITS, LARGEST_ADVANCE, MOST_ANSWERS, Answer, Beacon
+from xrpose.mac.joining import REQUEST_MODE, REQUEST_START, read_request
+from xrpose.mac.members import Person, Roster
+from xrpose.mac.schedule import (
+    ACK_BEHIND,
+    BACKOFFS_DB,
+    CELL_MODES,
+    CONTENTION_SLOT,
+    FRAME,
+    GRANT_AHEAD,
+    MOST_MEMBERS,
+    NO_TURN,
+    TIMEOUT,
+    Schedule,
+    Transmission,
+)
+from xrpose.mac.slots import DELAYS, cut_slots
+from xrpose.payload import codec
+from xrpose.payload.concealment import LONGEST_BLEND, TimedFrame
+from xrpose.phy.modem import Demodulator
+from xrpose.phy.modes import MODES
+from xrpose.phy.receiver import Receiver
+
+AUTO = "auto"
+# A first path is held this many samples into the prefix, and checked once in so many frames.
+_AIM, _TIMING_FRAMES = 2, 30
+_NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
+_MOST_EVENTS = 100
+
+
+@dataclass
+class Granted:
+    """A frame's schedule, and what has become of it. Its arrays are over the members' numbers.
+
+    Attributes:
+        sinr_db: as measured, plus the backoff; NaN until then.
+        sizes: each packet's index in `uplink.SIZES`; -1 unless it has arrived.
+    """
+
+    frame: int
+    schedule: Schedule
+    people: list[Person | None]
+    predicted_db: np.ndarray
+    sinr_db: np.ndarray = field(init=False)
+    sizes: np.ndarray = field(init=False)
+    done: int = 0  # The members below this number have been received.
+
+    def __post_init__(self) -> None:
+        self.sinr_db, self.sizes = np.full(len(self.people), np.nan), np.full(len(self.people), -1)
+
+
+class Station:
+    """Takes each antenna's samples and gives frames. It gives its beacons when asked.
+
+    Its frame n begins at sample 64,000 n of what it receives.
+
+    Args:
+        mode: "auto", or the name of a mode that every headset must use.
+        receiver: "fast" or "ls".
+        cell: its identity. By default a random one, so that headsets notice a restart.
+
+    Attributes:
+        now: the next sample that it expects.
+        roster: its members, and everyone who has been one.
+        latest: the last frame that it has received whole, if it had granted any.
+        full_frames: in how many frames members had to take turns.
+        events: sentences about what a user should know, such as a full cell.
+    """
+
+    def __init__(
+        self,
+        antennas: int = 1,
+        mode: str = AUTO,
+        receiver: str = "fast",
+        provider: str | None = None,
+        cell: int | None = None,
+    ) -> None:
+        require_one_of("the mode", mode := mode.lower(), [AUTO, *MODES])
+        require_one_of("a station's receiver", receiver, ("fast", "ls"))
+        self.cell = secrets.randbits(CELL_BITS) if cell is None else cell % (1 << CELL_BITS)
+        self._receivers = [Receiver(receiver, each.grid, provider=provider) for each in CELL_MODES]
+        requests = self._receivers[CELL_MODES.index(REQUEST_MODE)]
+        self._requests = Demodulator(REQUEST_MODE.grid, antennas, requests, threads=1)
+        self.adaptation = Adaptation(None if mode == AUTO else list(MODES).index(mode))
+        self.antennas, self.roster, self.events = antennas, Roster(), list[str]()
+        self.now = self.full_frames = self._next_beacon = 0
+        self.latest: Granted | None = None
+        self._samples = np.zeros((antennas, FRAME), np.complex64)  # Of the present frame.
+        self._granted, self._answers = dict[int, Granted](), dict[int, None]()
+        self._profiles = np.zeros((MOST_MEMBERS, len(DELAYS)))
+        self._output: list[TimedFrame] = []
+
+    def receive(
+        self, samples: Sequence[np.ndarray] | np.ndarray, start: int | None = None
+    ) -> list[TimedFrame]:
+        """Take more samples [antennas, any number], and give the frames that they settle.
+
+        Args:
+            start: the number of the first, if some before it were dropped.
+        """
+        if len(samples) != self.antennas or {np.ndim(row) for row in samples} != {1}:
+            raise InputError(f"samples must be [{self.antennas}, n]: a row for each antenna")
+        start = self.now if start is None else start
+        if start < self.now:
+            raise InputError(f"a station's time cannot go back, from {self.now} to {start}")
+        while self.now < start:
+            if not self.now % FRAME and not any(
+                frame >= self.now // FRAME for frame in self._granted
+            ):
+                self.now = start // FRAME * FRAME
+            self._take(np.zeros((self.antennas, min(start - self.now, FRAME - self.now % FRAME))))
+        while (done := self.now - start) < len(samples[0]):
+            self._take([row[done : done + FRAME - self.now % FRAME] for row in samples])
+        return self._settled()
+
+    def transmit(self, until: int) -> list[Transmission]:
+        """The beacons that begin before the sample `until`, and are not yet past.
+
+        Ask no more than a frame ahead of `now`, or acknowledgements come too late to be sent.
+        """
+        first = max(self._next_beacon, math.ceil(self.now / FRAME))
+        self._next_beacon = max(first, math.ceil(until / FRAME))
+        frames = range(first, self._next_beacon)
+        return [Transmission(frame * FRAME, self._beacon(frame).samples()) for frame in frames]
+
+    def finish(self) -> list[TimedFrame]:
+        """The frames that are still missing of its members, flagged as lost."""
+        for person in self.roster.members:
+            if person and person.timeline:
+                person.timeline.hold(self.now // FRAME)
+        return self._settled()
+
+    def _settled(self) -> list[TimedFrame]:
+        settled = self._output.copy()
+        self._output.clear()
+        return settled
+
+    def _take(self, samples: Sequence[np.ndarray] | np.ndarray) -> None:
+        frame, first = divmod(self.now, FRAME)
+        end = first + len(samples[0])
+        for row, fresh in zip(self._samples, samples, strict=True):
+            row[first:end] = fresh
+        self.now += end - first
+        if granted := self._granted.get(frame):
+            self._receive_bursts(granted, end)
+        if end == FRAME:
+            self._end_frame(frame, granted)
+
+    def _receive_bursts(self, granted: Granted, end: int) -> None:
+        modes, starts = granted.schedule.modes, granted.schedule.starts
+        ends = starts + granted.schedule.lengths
+        members = np.arange(granted.done, np.searchsorted(ends, end, "right"))
+        granted.done += len(members)
+        if not len(members := members[modes[members] < NO_TURN]):
+            return
+        # The contention slots show what interferes, since they are mostly silent.
+        first = max(starts[members[0]] - 32, 0)
+        samples = self._requests.synchronizer.whiten(self._samples[:, first : ends[members[-1]]])
+        arrived = dict[int, uplink.Packet]()
+        for mode in np.unique(modes[members]).tolist():
+            own = members[modes[members] == mode]
+            arrived |= self._decode(granted, mode, own, samples, starts[own] - first)
+        if arrived:
+            self._deliver(granted, dict(sorted(arrived.items())))
+
+    def _decode(
+        self,
+        granted: Granted,
+        mode: int,
+        members: np.ndarray,
+        samples: np.ndarray,
+        starts: np.ndarray,
+    ) -> dict[int, uplink.Packet]:
+        slots = cut_slots(samples, starts, mode, members)
+        people = [person for member in members.tolist() if (person := granted.people[member])]
+        keys = [uplink.key_of(self.cell, person.serial, granted.frame) for person in people]
+        llr = self._receivers[mode](slots.y, 1)
+        packets = uplink.decode_packets(llr, mode, members, keys, [each.size for each in people])
+        sizes = granted.sizes[members] = np.array([x.size if x else -1 for x in packets])
+        backoffs = BACKOFFS_DB[granted.schedule.backoffs[members]]
+        sinr_db = granted.sinr_db[members] = 10 * np.log10(np.fmax(slots.sinr, 1e-3)) + backoffs
+        self.adaptation.learn(members, mode, sinr_db, granted.predicted_db[members], sizes)
+        whole = sizes >= 0
+        self._profiles[members[whole]] += slots.profiles[whole] / slots.profiles[whole].max(
+            axis=1, keepdims=True
+        ).clip(1)
+        return {member: x for member, x in zip(members.tolist(), packets, strict=True) if x}
+
+    def _deliver(self, granted: Granted, packets: dict[int, uplink.Packet]) -> None:
+        frame, people = granted.frame, [x for member in packets if (x := granted.people[member])]
+        references = [
+            person.references.get(frame - packet.age) if packet.age else _NO_REFERENCE
+            for person, packet in zip(people, packets.values(), strict=True)
+        ]
+        known = np.array([_NO_REFERENCE if each is None else each for each in references])
+        imus = codec.decode_against(uplink.payloads_of(list(packets.values())), known)
+        backoffs = BACKOFFS_DB[granted.schedule.backoffs]
+        snr_db = (granted.sinr_db - backoffs - 10 * math.log10(self.antennas)).tolist()
+        for (member, packet), person, imu, reference in zip(
+            packets.items(), people, imus, references, strict=True
+        ):
+            if reference is None:  # It is neither given nor acknowledged.
+                granted.sizes[member] = -1
+                continue
+            person.heard, person.size, person.references[frame] = (
+                max(frame, person.heard),
+                packet.size,
+                imu,
+            )
+            while (oldest := next(iter(person.references))) < frame - uplink.OLDEST_REFERENCE:
+                del person.references[oldest]
+            person.give(frame, imu, snr_db[member], self._output)
+            if packet.leaving and self._is_member(member, person):
+                self.roster.remove(member)
+
+    def _end_frame(self, frame: int, granted: Granted | None) -> None:
+        for member, person in enumerate(self.roster.members.copy()):
+            if not person:
+                continue
+            if (timeline := person.timeline) and (
+                timeline.holding or frame - timeline.next_index >= LONGEST_BLEND
+            ):
+                timeline.hold(frame + 1)
+            if frame - person.heard > TIMEOUT:
+                self.roster.remove(member)
+                self._note(
+                    f"At {frame / FRAME_RATE:.1f} s {person.sender.name} had been silent for a second, and was dropped."
+                )
+            elif (frame + member) % _TIMING_FRAMES == 0:
+                self._retime(member, person)
+        if granted:
+            self.latest = granted
+            self._admit(frame, granted.schedule.contention_slots.start)
+        self._granted = {n: x for n, x in self._granted.items() if n > frame - ACK_BEHIND}
+
+    def _admit(self, frame: int, first: int) -> None:
+        begin = self._requests.synchronizer.samples
+        for burst in self._requests(self._samples[:, first:]) + self._requests.finish():
+            request = read_request(burst)
+            if not (request and request.cell == self.cell and burst.sample >= begin):
+                continue
+            if (member := self.roster.admit(request, frame)) is None:
+                self._note(
+                    f"The cell is full: a headset was refused, since {MOST_MEMBERS} have joined."
+                )
+            elif person := self.roster.members[member]:
+                late = (burst.sample - begin) % CONTENTION_SLOT - REQUEST_START
+                person.heard, person.advance = frame, min(late - _AIM + 1, LARGEST_ADVANCE)
+                self.adaptation.start(member, burst.snr_db + 10 * math.log10(self.antennas))
+                self._answers[member], self._profiles[member] = None, 0
+
+    def _retime(self, member: int, person: Person) -> None:
+        """Follow the first path, which moves as the person walks."""
+        profile = self._profiles[member]
+        if profile.max() < _TIMING_FRAMES / 4:
+            return
+        peaks = (profile[1:-1] >= np.maximum(profile[:-2], profile[2:])) & (
+            profile[1:-1] > 0.1 * profile.max()
+        )
+        late = int(DELAYS[1 + peaks.argmax()]) - _AIM
+        if abs(late) >= 2 and peaks.any():
+            person.advance = int(
+                np.clip(person.advance + np.clip(late, -3, 3), -LARGEST_ADVANCE, LARGEST_ADVANCE)
+            )
+            self._answers[member] = None
+        profile[:] = 0
+
+    def _beacon(self, frame: int) -> Beacon:
+        answers = []
+        for member in list(self._answers)[:MOST_ANSWERS]:
+            del self._answers[member]
+            if member < len(self.roster.members) and (person := self.roster.members[member]):
+                person.heard = frame  # An answer starts the headset's lease anew.
+                person.joined = person.joined or frame + GRANT_AHEAD
+                answers.append(Answer(person.serial, member, person.advance))
+        people = [x if x and x.joined else None for x in self.roster.members]
+        schedule = self.adaptation.schedule(np.array([x is not None for x in people], bool))
+        self._granted[frame + GRANT_AHEAD] = Granted(
+            frame + GRANT_AHEAD, schedule, people, self.adaptation.predicted_db()
+        )
+        for person, mode, length in zip(
+            people, schedule.modes.tolist(), schedule.lengths.tolist(), strict=True
+        ):
+            if person:
+                person.frames, person.airtime = person.frames + 1, person.airtime + length
+                if length:
+                    person.modes[CELL_MODES[mode].name] += 1
+        acks = np.zeros(len(people), bool)
+        if acked := self._granted.get(frame - ACK_BEHIND):
+            # A number may have passed to another headset since.
+            for member in np.flatnonzero(acked.sizes[: len(people)] >= 0).tolist():
+                acks[member] = acked.people[member] is people[member]
+        if full := bool((schedule.modes == NO_TURN).any()):
+            self.full_frames += 1
+            self._note(
+                "The cell is full: its members take turns, and all lose the same share of frames."
+            )
+        return Beacon(self.cell, frame, full, answers, schedule, acks)
+
+    def _is_member(self, member: int, person: Person) -> bool:
+        return member < len(self.roster.members) and self.roster.members[member] is person
+
+    def _note(self, event: str) -> None:
+        if event not in self.events and len(self.events) < _MOST_EVENTS:
+            self.events.append(event)
+            logging.getLogger(__name__).warning(event)
