@@ -32,6 +32,7 @@ from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 _SETTLED = 4  # Beacons that it takes to know the station's clock well enough to send.
 # In frames: how long an answer may take, and over how many a first and a late request are spread.
 _ANSWER_WAIT, _FIRST_BACKOFF, _LONGEST_BACKOFF = 5, 6, 48
+_FAREWELLS = 3  # Packets that say that it leaves, in case one is lost.
 _NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
 
 
@@ -84,7 +85,7 @@ class Headset:
         # Frames as the station decodes them: those that it may yet acknowledge, and its last.
         self._unacknowledged = dict[int, np.ndarray]()
         self._reference: tuple[int, np.ndarray] | None = None
-        self._last = _NO_REFERENCE
+        self._farewells = 0
 
     @property
     def state(self) -> str:
@@ -159,6 +160,7 @@ class Headset:
         self._next_request = frame + _SETTLED + self._random.randrange(self._backoff)
         self._unacknowledged.clear()
         self._turns.clear()
+        self.left = self._farewells > 0
 
     def _plan_request(self, beacon: Beacon, frame: int) -> None:
         """Slotted ALOHA, with a backoff that doubles."""
@@ -170,15 +172,17 @@ class Headset:
 
     def _burst(self, turn: _Turn, mode: int) -> np.ndarray:
         assert self.member is not None
-        imu = self._motion(turn.at)
-        self.left, self._last = imu is None, self._last if imu is None else imu
+        imu = None if self._farewells else self._motion(turn.at)
+        if imu is None:
+            imu, self._farewells = _NO_REFERENCE, self._farewells + 1
+            self.left = self._farewells == _FAREWELLS
         age, reference = 0, _NO_REFERENCE
         if self._reference and turn.frame - self._reference[0] <= uplink.OLDEST_REFERENCE:
             age, reference = turn.frame - self._reference[0], self._reference[1]
-        payloads = codec.encode_against(self._last[None], reference[None])
+        payloads = codec.encode_against(imu[None], reference[None])
         [self._unacknowledged[turn.frame]] = codec.decode_against(payloads.bits, reference[None])
         length = int(payloads.length[0])
         self.sent, self.bits, self.mode = self.sent + 1, self.bits + length, CELL_MODES[mode].name
-        packet = uplink.Packet(age, self.left, payloads.bits[0], uplink.size_for(length))
+        packet = uplink.Packet(age, self._farewells > 0, payloads.bits[0], uplink.size_for(length))
         key = uplink.key_of(self._cell, self.serial, turn.frame)
         return uplink.modulate_packet(packet, key, mode, self.member)

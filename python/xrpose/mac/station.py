@@ -224,8 +224,9 @@ class Station:
             )
             while (oldest := next(iter(person.references))) < frame - uplink.OLDEST_REFERENCE:
                 del person.references[oldest]
-            person.give(frame, imu, snr_db[member], self._output)
-            if packet.leaving and self._is_member(member, person):
+            if not packet.leaving:
+                person.give(frame, imu, snr_db[member], self._output)
+            elif self._is_member(member, person):
                 self.roster.remove(member)
 
     def _end_frame(self, frame: int, granted: Granted | None) -> None:
@@ -239,7 +240,7 @@ class Station:
             if frame - person.heard > TIMEOUT:
                 self.roster.remove(member)
                 self._note(
-                    f"At {frame / FRAME_RATE:.1f} s {person.sender.name} had been silent for a second, and was dropped."
+                    f"{person.sender.name.capitalize()} fell silent at {person.heard / FRAME_RATE:.1f} s."
                 )
             elif (frame + member) % _TIMING_FRAMES == 0:
                 self._retime(member, person)
