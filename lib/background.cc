@@ -14,7 +14,7 @@ constexpr double kMostImbalance = 3, kMostWhitened = 1.6;
 constexpr double kPreambleResidue = 3e-3, kRounding = 1e-5;
 // In epochs: how long a filter outlasts its interferer at most, and for each epoch that had it.
 constexpr int kLongestPatience = 128, kPatience = 8;
-constexpr int kMostUntested = 16;
+constexpr int kLongestCollision = 4, kMostUntested = 16;
 constexpr double kRise = 1.25;
 
 inline bool has_colour(const Covariance& covariance, int count) {
@@ -42,7 +42,7 @@ bool Background::examine(const RawStream& raw, const Levels& levels,
                          bool broken) {
   // Where the air is never silent, preambles must do. Those of collisions are the last resort.
   const auto is_needless = [&](const Heard& burst) {
-    return blocks.size() >= kFewBlocks || (burst.disturbed && skipped_ < kPatience);
+    return blocks.size() >= kFewBlocks || (burst.disturbed && skipped_ < kLongestCollision);
   };
   bursts.erase(std::remove_if(bursts.begin(), bursts.end(), is_needless), bursts.end());
   const size_t count = blocks.size() + bursts.size();
@@ -104,9 +104,38 @@ VECTORISED Background::Stretch Background::under_preamble(const RawStream& raw,
     const Sample dc = sum(row, count) / float(count);
     for (int i = 0; i < count; i++) row[i] -= dc;
     const double power = energy(preamble[a], count) - norm(sum(preamble[a], count)) / count;
-    stretch.loading.push_back(kPreambleResidue * std::max(power, 0.0) / count);
+    stretch.loading.push_back((kPreambleResidue * std::max(power, 0.0) +
+                               kRounding * kRounding * energy(preamble[a], count)) /
+                              count);
   }
+  restore_tones(preamble, offset, stretch.samples);
   return stretch;
+}
+
+// Such a tone makes one line of the preamble's spectrum stand out as no echo can.
+void Background::restore_tones(const Rows& preamble, double offset, Rows& differences) const {
+  const int count = preamble.length();
+  const auto turn = tuning(offset, count);
+  Rows lines(antennas_, length_), tuned(1, count);
+  for (int a = 0; a < antennas_; a++) {
+    tune(preamble[a], sum(preamble[a], count) / float(count), turn.data(), count, tuned[0],
+         1.f / count);
+    for (int at = 0; at < count; at += length_) xrpose::add(tuned[0] + at, length_, lines[a]);
+  }
+  Fft(length_).forward(lines[0], antennas_);
+  std::vector<float> powers(length_);
+  for (int a = 0; a < antennas_; a++) {
+    for (int k = 0; k < length_; k++) powers[k] += norm(lines[a][k]);
+  }
+  const float typical = median(powers);
+  for (int k = 0; k < length_; k++) {
+    const float beside = std::max(powers[(k + 1) % length_], powers[(k + length_ - 1) % length_]);
+    if (powers[k] < 6 * typical || powers[k] <= 4 * beside) continue;
+    const auto tone = tuning(-offset - double(k) / length_, differences.length());
+    for (int a = 0; a < antennas_; a++) {
+      for (int i = 0; i < differences.length(); i++) differences[a][i] += lines[a][k] * tone[i];
+    }
+  }
 }
 
 void Background::add(const Stretch& stretch, double weight, Covariance& covariance) const {

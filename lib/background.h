@@ -35,6 +35,8 @@ class Background {
 
   Stretch silence(const RawStream& raw, int64_t period) const;
   Stretch under_preamble(const RawStream& raw, const Heard& burst) const;
+  // Adds the tones that repeat with a preamble, and that its differences therefore lack.
+  void restore_tones(const Rows& preamble, double offset, Rows& differences) const;
   void add(const Stretch& stretch, double weight, Covariance& covariance) const;
   bool is_white(const Stretch& stretch) const;
   bool is_whitened(const Stretch& stretch) const;

@@ -5,7 +5,7 @@ namespace xrpose {
 namespace {
 
 // Above the noise floor, and as a share of the epoch's mean, which matters where there is no noise.
-constexpr double kLoud = 3, kLeastShare = 1e-3;
+constexpr double kLoud = 1.8, kLeastShare = 1e-3;
 
 }  // namespace
 

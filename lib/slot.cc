@@ -56,6 +56,7 @@ inline double missed_offset(const BurstFormat& format, const Antennas& x,
 
 struct Powers {
   double signal, noise;
+  bool detuned;  // Whether the antenna clearly has another carrier.
 };
 
 // What differs between the preamble's periods is noise.
@@ -69,7 +70,12 @@ inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, cons
   const double all = energy(periods, settled * length) / (settled * length);
   const double shared = energy(total, length) / (settled * settled * length);
   const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
-  return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise};
+  const int lag = settled / 2, compared = (settled - lag) * length;
+  const Sample turned = dot(periods, periods + lag * length, compared) / float(compared);
+  const bool detuned = std::abs(turned.imag()) >
+                       std::max(3.5 * std::sqrt(all * noise / compared), 0.12 * lag * abs(turned));
+  return {(shared - noise / settled) * format.subcarriers / format.used_subcarriers, noise,
+          detuned};
 }
 
 // Each antenna's symbols, through a unitary FFT.
@@ -95,12 +101,12 @@ inline void transform(const BurstFormat& format, const Antennas& x, const std::v
 // Returns their mean SNR.
 inline double weight_antennas(std::vector<Powers> measured, int elements, Sample* slot) {
   std::vector<float> floors;
-  for (const auto& [signal, noise] : measured)
+  for (const auto& [signal, noise, _] : measured)
     floors.push_back(std::fmin(0.1 * noise + 1e-6 * signal, INFINITY));
   std::sort(floors.begin(), floors.end());
   const double least_noise = floors[(floors.size() - 1) / 2];
   double snr = 0;
-  for (auto& [signal, noise] : measured) {
+  for (auto& [signal, noise, _] : measured) {
     noise = std::max({noise, least_noise, 1e-6 * signal});
     if (noise) snr += signal / noise / measured.size();
   }
@@ -153,7 +159,9 @@ VECTORISED Reception demodulate(const BurstFormat& format, const Antennas& x, do
       offset += missed;
     } else {
       const double snr = whitener ? pilot_snr : weight_antennas(measured, elements, slot);
-      return {offset, 1 / snr, pilot_snr, least, bool(whitener)};
+      return {offset, 1 / snr, pilot_snr, least,
+              whitener || (antennas > 1 && std::any_of(measured.begin(), measured.end(),
+                                                       [](Powers x) { return x.detuned; }))};
     }
   }
 }

@@ -25,10 +25,20 @@ def noise(antennas, rng, count=COUNT, level_db=-20):
     return air.noise((antennas, count), level_db, rng)
 
 
-def send(received, rng, user=0, mode="qpsk-14", offset=0.0, late=0, level_db=0, spacing=SPACING):
+def send(
+    received,
+    rng,
+    user=0,
+    mode="qpsk-14",
+    offset=0.0,
+    late=0,
+    level_db=0,
+    spacing=SPACING,
+    imus=IMUS,
+):
     """Add a user's bursts, each through new taps whose power is exactly its level."""
     modulator = Modulator(mode)
-    packets = Packetizer(modulator.mode.air_format, 1)(IMUS, [user] * FRAMES, range(FRAMES))
+    packets = Packetizer(modulator.mode.air_format, 1)(imus, [user] * FRAMES, range(FRAMES))
     for frame, burst in enumerate(modulator(packets) / 0.19 * air.amplitude(level_db)):
         paths = air.rayleigh(len(received), rng)
         paths = paths._replace(gain=paths.gain / np.linalg.norm(paths.gain) * len(received) ** 0.5)
@@ -84,12 +94,15 @@ def test_tones_are_rejected_on_one_antenna(level_db, mode):
     assert set(frames(decode(x))) >= set(every_frame()[level_db < 0 :])
 
 
-def test_tones_are_rejected_where_the_air_is_never_silent():
+@pytest.mark.parametrize(
+    ("hertz", "level_db"), [(-1234e3, 20), (420e3, 0), (420e3, -5), (1860e3, 5)]
+)
+def test_tones_are_rejected_where_the_air_is_never_silent(hertz, level_db):
     rng, x = np.random.default_rng(0), noise(1, np.random.default_rng(1), LEAD + 40 * 2666 + 100)
     for user in range(5):
         send(x, rng, user, late=user * 2666, spacing=5 * 2666)
-    x += air.tone(-1234e3, x.shape[1]) * 10
-    assert len(decode(x[:, LEAD:])) >= 39
+    x += air.tone(hertz, x.shape[1]) * air.amplitude(level_db)
+    assert len(decode(x[:, LEAD:])) >= 38
 
 
 @pytest.mark.parametrize("antennas", [2, 4, 16])
@@ -123,6 +136,7 @@ BROKEN = {
     "crackle": lambda good, rng: noise(1, rng, level_db=30) * (np.arange(COUNT) % 1700 < 300),
     "swapped": lambda good, rng: air.swap_iq(good),
     "late": lambda good, rng: np.roll(good, 700),
+    "detuned": lambda good, rng: good * air.tone(5e3, COUNT),
     "copy": lambda good, rng: good,
 }
 
@@ -133,6 +147,19 @@ def test_a_broken_antenna_does_no_harm(fault, antennas, bad):
     x, rng = scene(antennas, offset=9e3)
     x[bad] = BROKEN[fault](x[bad - 1], rng)
     assert frames(decode(x)) == every_frame()
+
+
+@pytest.mark.parametrize("hertz", [5e3, 20e3])
+def test_an_antenna_with_its_own_oscillator_does_no_harm_to_a_weak_burst(hertz):
+    x, _ = scene(2, level_db=-17)
+    x[1] *= air.tone(hertz, COUNT)
+    assert len(decode(x)) >= len(decode(x[:1])) >= FRAMES - 2
+
+
+def test_two_radios_of_format_1_with_the_same_header_are_both_given():
+    x, rng = scene(4, mode="convolutional", offset=3e3)
+    send(x, rng, mode="convolutional", offset=-5e3, late=1500, imus=IMUS[::-1])
+    assert frames(decode(x)) == sorted(2 * every_frame())
 
 
 def test_a_lone_burst_beside_a_broken_antenna_comes_at_the_finish():

@@ -130,6 +130,7 @@ class ClockedStream(Stream):
         # All streams start on one grid of 1/60 s, whichever time slot they have.
         time = math.floor(self._due + tolerance(0, period)) / FRAME_RATE
         super().__init__(sender, first, time, output)
+        self._recent = dict[int, np.ndarray]()  # Of format 1, by their numbers.
         self._repeats = 0  # Late packets since one was on time. Each may have taken up a frame.
 
     def expects(self, arrival: Arrival) -> bool:
@@ -140,14 +141,21 @@ class ClockedStream(Stream):
             if behind:
                 return behind <= LONGEST_BLEND and within_reach(self._imu, arrival.imu, behind)
             return largest_turn(self._imu, arrival.imu) == 0
-        return self._on_schedule(arrival)
+        # A frame that it has had, but with other values, is another transmitter's.
+        had = None if arrival.stream else self._recent.get(arrival.number)
+        return largest_turn(had, arrival.imu) == 0 and self._on_schedule(arrival)
 
     def accept(self, arrival: Arrival) -> bool:
         self._repeats += (late := super().accept(arrival))
+        if arrival.stream == 0 and arrival.imu is not None and not self._announced:
+            self._recent[arrival.number] = arrival.imu
+            if len(self._recent) > _REORDERING + 1:
+                del self._recent[next(iter(self._recent))]
         return late
 
     def mismatch(self, arrival: Arrival) -> tuple[float, ...]:
-        return (abs(self._clock(arrival) - self._due - self._ahead(arrival)),)
+        delay = abs(self._timing(arrival)[0]) * self._period
+        return delay // JITTER_SAMPLES, largest_turn(self._imu, arrival.imu), delay
 
     def may_claim(self, arrival: Arrival) -> bool:
         before = self.claims[-1] if self.claims else self.latest._replace(imu=self._imu)

@@ -1,7 +1,7 @@
 """A second look at samples in which bursts collide, by successive interference cancellation."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
 
 _MOST_ROUNDS = 12
 _STRETCH = 256  # Samples over which power is measured.
-_SHORTEST = 3  # Stretches that a burst fills.
+_SHORTEST = 2  # Stretches that a burst fills.
 # Cancelling leaves up to this share of a burst's power. Noise stays below so many times its floor.
-_RESIDUE, _NOISE = 0.01, 1.6
+_RESIDUE, _NOISE = 0.01, 1.5
 # In subcarriers: the errors of carrier offset that another user's preamble may have caused.
 _CARRIER_ERRORS = np.array([-4, -3, -2, -1, 1, 2, 3, 4]) * 0.035
 _MOST_RETUNED = 2
@@ -31,24 +31,34 @@ class CollisionResolver:
     def __init__(self, synchronizer: Synchronizer, decoder: BurstDecoder) -> None:
         self._synchronizer, self._decoder = synchronizer, decoder
 
-    def __call__(self, excerpt: Excerpt) -> list[ReceivedBurst]:
-        """The bursts whose packets are whole. The excerpt's samples are used up."""
-        rest, decoded = excerpt.samples, list[ReceivedBurst]()
+    def __call__(self, excerpt: Excerpt, known: Sequence[ReceivedBurst]) -> list[ReceivedBurst]:
+        """The whole packets in it, besides those `known`. The excerpt's samples are used up."""
+        rest, start = excerpt.samples, excerpt.start
+        if rest.shape[1] < _SHORTEST * _STRETCH:
+            return []
         explained = _RESIDUE * _powers(rest) + _NOISE * excerpt.floor
+        decoded = [replace(burst, sample=burst.sample - start) for burst in known]
+        new = []
+        for burst in decoded:
+            if not burst.disturbed:  # Nothing lies under it.
+                rest[:, max(burst.sample, 0) : max(burst.end, 0)] = 0
+            elif burst.sample >= 0 and burst.end <= rest.shape[1]:
+                new.append(burst)
         for _ in range(_MOST_ROUNDS):
-            attempts = (self._new(groups, decoded) for groups in self._searches(excerpt))
-            if not (new := next(filter(None, attempts), None)):
-                break
             for burst in sorted(new, key=lambda burst: burst.noise_var):
                 cancel(rest, burst)
-            decoded += new
             if np.convolve(_powers(rest) > explained, np.ones(_SHORTEST)).max() < _SHORTEST:
                 break
-        for burst in decoded:
-            burst.sample += excerpt.start
-        for one, other in itertools.permutations(decoded, 2):
-            one.collided |= one.sample < other.end and other.sample < one.end
-        return decoded
+            attempts = (self._new(groups, decoded) for groups in self._searches(excerpt))
+            if not (new := next(filter(None, attempts), [])):
+                break
+            decoded += new
+        return [
+            replace(
+                burst, sample=burst.sample + start, collided=sum(map(burst.overlaps, decoded)) > 1
+            )
+            for burst in decoded[len(known) :]
+        ]
 
     def _searches(self, excerpt: Excerpt) -> Iterator[list[Bursts]]:
         """Each is tried only if the one before has given nothing."""

@@ -19,7 +19,7 @@ from xrpose.phy.sync import Bursts
 # So many bursts of format 1 are tried on every grid. Test patterns would be tried for ever.
 _MOST_TRIALS = 100
 _LAST_BITS = 400
-SAME_WITHIN = 2048  # Samples. A radio's channels can be out of step by many.
+_SAME_WITHIN = 2048  # Samples. A radio's channels can be out of step by many.
 
 
 @dataclass
@@ -60,9 +60,19 @@ class ReceivedBurst:
         """The sample after its last."""
         return self.sample + self.mode.numerology.occupied_length
 
+    def overlaps(self, other: "ReceivedBurst") -> bool:
+        return self.sample < other.end and other.sample < self.end
+
     def is_same(self, other: "ReceivedBurst") -> bool:
-        """Whether both are one burst that was found twice."""
-        return self.header == other.header and abs(self.sample - other.sample) < SAME_WITHIN
+        """Whether both are one whole packet that was found twice."""
+        return (
+            self.header is not None
+            and self.header == other.header
+            and abs(self.sample - other.sample) < _SAME_WITHIN
+            and np.array_equal(
+                self.packet, other.packet
+            )  # Two radios of format 1 can share a header.
+        )
 
     @property
     def snr_db(self) -> float:

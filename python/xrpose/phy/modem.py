@@ -1,7 +1,7 @@
 """Packets to samples and samples to timed packets, as plain objects."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,13 +16,12 @@ from xrpose.phy.grid import ResourceGrid
 from xrpose.phy.merging import BurstMerger
 from xrpose.phy.modes import DEFAULT_MODE, Mode, find_mode
 from xrpose.phy.receiver import Receiver
-from xrpose.phy.sync import Bursts, Excerpt, Synchronizer
+from xrpose.phy.sync import Synchronizer
 from xrpose.phy.waveform import modulate_bits
 
 # Time slots times antennas that a thread takes at a time. Fewer cost more in handing over.
 _PART_BURSTS = 384
 _MOST_THREADS = 4
-_Looks = tuple[list[ReceivedBurst], list[ReceivedBurst]]  # The first look's, and the second's.
 
 
 class Modulator:
@@ -77,8 +76,7 @@ class Demodulator:
         self.receiver = receiver
         self.receiver.require_antennas(antennas)
         self.decoder, self._antennas = BurstDecoder(receiver), antennas
-        self._resolver = CollisionResolver(self.synchronizer.copy(), self.decoder)
-        self.merger = BurstMerger()
+        self.merger = BurstMerger(CollisionResolver(self.synchronizer.copy(), self.decoder))
         threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
         self._step = _PART_BURSTS * grid.numerology.burst_length // antennas
@@ -93,28 +91,18 @@ class Demodulator:
         if len(samples) != self._antennas or list(map(len, shapes)) != [1]:
             raise InputError(f"samples must be [{self._antennas}, n]: a row for each antenna")
         if len(samples[0]) < 2 * self._step or self._pool is None:
-            return self._merged([self._decode(*self._search(samples))])
+            parts = [(self.decoder(self.synchronizer(samples)), self.synchronizer.excerpts)]
+            return (burst for part in parts for burst in self.merger(*part))
         # Other threads decode one part while this one searches the next.
-        pending = [
-            self._pool.submit(
-                self._decode, *self._search([row[at : at + self._step] for row in samples])
-            )
-            for at in range(0, len(samples[0]), self._step)
-        ]
-        return self._merged(part.result() for part in pending)
+        pending = []
+        for at in range(0, len(samples[0]), self._step):
+            found = self.synchronizer([row[at : at + self._step] for row in samples])
+            pending.append((self._pool.submit(self.decoder, found), self.synchronizer.excerpts))
+        return (
+            burst for part, excerpts in pending for burst in self.merger(part.result(), excerpts)
+        )
 
     def finish(self) -> list[ReceivedBurst]:
         """At the end of the samples: the bursts that interference just before it has held up."""
-        nothing = np.empty((self._antennas, 0), np.complex64)
-        return self.merger(*self._decode(*self._search(nothing, last=True)))
-
-    def _search(
-        self, samples: Sequence[np.ndarray] | np.ndarray, last: bool = False
-    ) -> tuple[list[Bursts], list[Excerpt]]:
-        return self.synchronizer(samples, last), self.synchronizer.excerpts
-
-    def _decode(self, groups: list[Bursts], excerpts: list[Excerpt]) -> _Looks:
-        return self.decoder(groups), [burst for each in excerpts for burst in self._resolver(each)]
-
-    def _merged(self, parts: Iterable[_Looks]) -> Iterator[ReceivedBurst]:
-        return (burst for looks in parts for burst in self.merger(*looks))
+        found = self.synchronizer(np.empty((self._antennas, 0), np.complex64), last=True)
+        return self.merger(self.decoder(found), self.synchronizer.excerpts)

@@ -122,7 +122,7 @@ class radio_receiver(Hierarchy):
     def counts(self) -> dict[str, int]:
         """How far things got, stage by stage."""
         synchronizer, merger = self.demodulator.synchronizer, self.demodulator.merger
-        more = merger.rescued - merger.replaced
+        more = merger.rescued - merger.replaced - merger.repeats
         damaged = self.frames.damaged - merger.replaced
         return {
             "overflows": self.sync.overflows,
