@@ -3,6 +3,9 @@ import pytest
 from distributed import LocalCluster
 
 from xrpose import ChannelBank
+from xrpose.channel.cell_air import CellAir
+from xrpose.channel.places import Place
+from xrpose.channel.walker import body_loss_db
 from xrpose_train.scene import Scene
 from xrpose_train.sites import SITES
 
@@ -36,3 +39,34 @@ def test_a_cluster_traces_the_same_bank(train):
     parts = [ChannelBank(**np.load(name)) for name in ("here.npz", "held-out.npz")]
     assert [len(part) for part in parts] == [32, 8]
     np.testing.assert_equal(vars(ChannelBank.join(parts)), dict(np.load("there.npz")))
+
+
+def test_a_traced_route_gives_the_channel_between_its_points(train):
+    assert train("trace --scene canyon --route 20 2 16 2 --rays 20000 --out street.npz") == 0
+    air = CellAir(Place.load("street.npz", 16), 1, clock_ppm=0)
+    walker = air._radios[0].walker
+    x, y, heading = walker.position(1)
+    point = np.array([[x, y, 1.5]])
+    exact = Scene(SITES["canyon"], 20_000).trace_points(point, 0)
+    assert exact["length"][0, 0] == pytest.approx(np.linalg.norm(point - air.place.station))
+    gain = exact["gain"][0] * 10 ** (
+        -body_loss_db(exact["direction"][0].astype(float), heading) / 20
+    )
+    error = walker.taps(1, 0, None)[1].sum(axis=1) - gain.sum(axis=1)
+    assert np.linalg.norm(error) < 0.2 * np.linalg.norm(gain)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--route 0 0 5 5", "one --scene"),
+        ("--scene canyon --route 0 0 5", "X and Y"),
+        ("--scene canyon --route 1 1 1 1", "length"),
+        ("--scene canyon --route 0 0 nan 1", "coordinate"),
+        ("--scene canyon --route 0 0 5 5 --count 9", "do not go with --route"),
+        ("--scene canyon --route 0 20 1 20 --rays 1000", "no path reaches route 1"),
+    ],
+)
+def test_a_bad_route_is_refused(train, capsys, options, message):
+    assert train(f"trace {options} --out place.npz") != 0
+    assert message in capsys.readouterr().err

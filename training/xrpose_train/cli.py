@@ -8,7 +8,7 @@ from pathlib import Path
 
 from xrpose.command import Parser, add_cluster, add_emg, add_grid, add_seed, execute, whole_number
 from xrpose.phy.modes import MODES
-from xrpose_train.sites import PAPER_SITES, SITES
+from xrpose_train.sites import SITES
 
 COUNT = whole_number(1, 10**9)
 
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         added.set_defaults(action=action, arguments=arguments)
         return added
 
-    _trace(command("trace", "ray-trace a channel bank with Sionna RT"))
+    _trace(command("trace", "ray-trace a channel bank or a place with Sionna RT"))
     _receiver(command("receiver", "train a neural receiver"))
     _pose(command("pose", "train a pose decoder on motion capture"))
     _gesture(command("gesture", "train a classifier of body gestures in 60 GHz beam sweeps"))
@@ -41,19 +41,24 @@ def _trace(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scene",
         nargs="+",
-        default=PAPER_SITES,
         help=f"{', '.join(SITES)}, or a Mitsuba XML file (default: the paper's two sites)",
     )
     parser.add_argument("--station", help="the base station's position, metres", **point)  # type: ignore[arg-type]
     parser.add_argument("--facing", help="a point that it faces (default: the origin)", **point)  # type: ignore[arg-type]
-    parser.add_argument(
-        "--count", type=whole_number(1, 300_000), default=12_000, help="channels (default: 12000)"
-    )
+    parser.add_argument("--count", type=whole_number(1, 300_000), help="channels (default: 12000)")
     parser.add_argument(
         "--rays",
         type=whole_number(1000, 10**7),
         default=10**6,
         help="per launch (default: 1000000)",
+    )
+    parser.add_argument(
+        "--route",
+        type=float,
+        nargs="+",
+        action="append",
+        metavar="X Y",
+        help="trace a place for a cell instead, along these waypoints; give it once for each route",
     )
     parser.add_argument("--test", type=Path, metavar="FILE", help="hold out a fifth in this file")
     parser.add_argument("--render", type=Path, metavar="PNG", help="draw the scene with paths")

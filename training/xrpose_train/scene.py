@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from xrpose.channel.bank import ChannelBank
+from xrpose.channel.routes import SPEED_OF_LIGHT
 from xrpose.errors import InputError, one_line
 from xrpose_train.sites import Site
 
 CARRIER = 3.5e9
 MAX_PATHS = 75
+ROUTE_PATHS = 16
 USER_HEIGHT = 1.5
 USER_DISTANCE = (10.0, 400.0)
 USER_SPEED = (13.6, 18.8)
@@ -27,6 +29,13 @@ def _sionna_rt() -> Any:
     import sionna.rt
 
     return sionna.rt
+
+
+def _strongest(gain: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of each user's strongest paths, and which of them exist."""
+    power = (np.abs(gain.astype(np.complex128)) ** 2).sum(axis=1)
+    strongest = np.argsort(-power, axis=1, kind="stable")[:, :count]
+    return strongest, np.take_along_axis(power, strongest, 1) > 0
 
 
 class Scene:
@@ -85,12 +94,11 @@ class Scene:
 
     def trace(self, positions: np.ndarray, rng: np.random.Generator) -> ChannelBank:
         """The strongest paths to a moving user at each position. Users with none are left out."""
-        paths = self._solve(positions, rng)
+        velocities = np.pad(rng.uniform(*USER_SPEED, (len(positions), 2)), [(0, 0), (0, 1)])
+        paths = self._solve(positions, velocities, int(rng.integers(1 << 31)))
         gain, delay = paths.cir(normalize_delays=True, out_type="numpy")
         gain = gain[:, 0, 0, :, :, 0]
-        power = (np.abs(gain.astype(np.complex128)) ** 2).sum(axis=1)
-        strongest = np.argsort(-power, axis=1, kind="stable")[:, :MAX_PATHS]
-        used = np.take_along_axis(power, strongest, 1) > 0
+        strongest, used = _strongest(gain, MAX_PATHS)
         delay, doppler = (
             np.take_along_axis(values[:, 0], strongest, 1) * used
             for values in (delay, paths.doppler.numpy())
@@ -98,9 +106,32 @@ class Scene:
         gain = np.take_along_axis(gain, strongest[:, None], 2)
         return ChannelBank(gain, delay, doppler)[np.flatnonzero(used.any(axis=1))]
 
+    def trace_points(self, points: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+        """The strongest paths to each point: `gain`, `length` and `direction` of `TracedRoutes`."""
+        paths = self._solve(points, np.zeros_like(points), seed)
+        gain, delay = paths.cir(normalize_delays=False, out_type="numpy")
+
+        def padded(values: np.ndarray) -> np.ndarray:
+            return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, ROUTE_PATHS)])
+
+        gain = padded(gain[:, 0, 0, :, :, 0])
+        strongest, used = _strongest(gain, ROUTE_PATHS)
+        delay, zenith, azimuth = (
+            np.take_along_axis(padded(values[:, 0]), strongest, 1) * used
+            for values in (delay, paths.theta_r.numpy(), paths.phi_r.numpy())
+        )
+        direct = np.linalg.norm(points - self._site.station, axis=1, keepdims=True)
+        level = np.sin(zenith)
+        direction = level * np.cos(azimuth), level * np.sin(azimuth), np.cos(zenith)
+        return {
+            "gain": np.take_along_axis(gain, strongest[:, None], 2),
+            "length": np.where(used, delay * SPEED_OF_LIGHT, direct).astype(np.float32),
+            "direction": np.stack(direction, axis=-1).astype(np.float16),
+        }
+
     def render(self, position: np.ndarray, png: Path) -> None:
         """Draw the scene from above and aside, with the paths to a user at `position`."""
-        paths = self._solve(position[None], np.random.default_rng(0))
+        paths = self._solve(position[None], np.zeros((1, 3)), 0)
         station = np.array(self._site.station, float)
         line, middle = position - station, (position + station) / 2
         aside = np.array([line[1], -line[0], np.linalg.norm(line)])
@@ -109,13 +140,12 @@ class Scene:
             camera=camera, filename=str(png), paths=paths, resolution=(960, 600), num_samples=32
         )
 
-    def _solve(self, positions: np.ndarray, rng: np.random.Generator) -> Any:
+    def _solve(self, positions: np.ndarray, velocities: np.ndarray, seed: int) -> Any:
         for name in list(self._scene.receivers):
             self._scene.remove(name)
         for index, position in enumerate(positions):
-            velocity = [*rng.uniform(*USER_SPEED, 2).tolist(), 0.0]
+            velocity = velocities[index].tolist()
             self._scene.add(self._rt.Receiver(f"user{index}", position.tolist(), velocity=velocity))
-        seed = int(rng.integers(1 << 31))
         return self._rt.PathSolver(deterministic=True)(
             self._scene, samples_per_src=self._rays, seed=seed, **PROPAGATION
         )

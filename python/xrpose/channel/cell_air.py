@@ -41,7 +41,7 @@ class CellAir:
     its sample clock and its carrier. The channel is reciprocal and has the true delay. It and the
     clocks' offset are held for each transmission, or each 4,096 samples of a longer one.
 
-    Samples at the amplitude that `Modulator` gives are sent at full power. They must be sent 12
+    Samples at the amplitude that `Modulator` gives are sent at full power. They must be sent 13
     samples before the receiver's time reaches them, since the interpolation begins so early.
     What is received does not depend on how it is cut into calls.
 
@@ -255,7 +255,8 @@ def _pieces(at: int, samples: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 def _standing(place: Place, rng: np.random.Generator) -> ChannelBank:
     """The channel of a radio that stands at a random point of a route."""
     route = place.route(int(rng.integers(MAX_PEOPLE)), rng)
-    rays = route.rays(int(rng.integers(len(route.points))))
+    anywhere = map(route.rays, rng.permutation(len(route.points)))
+    rays = next(rays for rays in anywhere if rays.gain.any())
     delay = (rays.length[None] / SPEED_OF_LIGHT).astype(np.float32)
     return ChannelBank(rays.gain[None].astype(np.complex64), delay, 0 * delay)
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from xrpose.channel import hall
+from xrpose.channel import hall, traced_routes
 from xrpose.channel.routes import Route
-from xrpose.errors import require_one_of
+from xrpose.errors import InputError, require_one_of
 from xrpose.formats.files import StrPath
 from xrpose.phy.numerology import MAX_ANTENNAS
+
+MUNICH = Path(__file__).parents[1] / "models" / "munich-routes.npz"
+_MARGIN = 1.0  # Metres around the routes, since people walk beside them.
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,32 @@ class Place:
 
     @classmethod
     def load(cls, name: StrPath = "hall", antennas: int = 4) -> Place:
-        """ "hall", "munich", or a file from `xrpose-train trace --route`."""
+        """Load "hall", "munich", or a file from `xrpose-train trace --route`."""
         require_one_of("antennas", antennas, range(1, MAX_ANTENNAS + 1))
-        require_one_of("place", name, ["hall"])
+        if name == "hall":
+            return cls(
+                tuple(hall.STATION.tolist()),
+                _rectangle(np.array([np.zeros(3), hall.SIZE])),
+                hall.CARRIER,
+                antennas,
+                hall.HEADSET_DBM,
+                hall.STATION_DBM,
+                hall.Hall(antennas).route,
+            )
+        path = MUNICH if name == "munich" else Path(name)
+        if not path.exists():
+            raise InputError(f"a place must be hall, munich or a file, and there is no {name}")
+        traced = traced_routes.TracedRoutes.load(path, antennas)
         return cls(
-            tuple(hall.STATION.tolist()),
-            _rectangle(np.array([np.zeros(3), hall.SIZE])),
-            hall.CARRIER,
+            tuple(traced.station.astype(float).tolist()),
+            _rectangle(
+                np.vstack([traced.points - _MARGIN, traced.points + _MARGIN, traced.station])
+            ),
+            float(traced.carrier),
             antennas,
-            hall.HEADSET_DBM,
-            hall.STATION_DBM,
-            hall.Hall(antennas).route,
+            traced_routes.HEADSET_DBM,
+            traced_routes.STATION_DBM,
+            traced.route,
         )
 
 

@@ -1,4 +1,4 @@
-"""`xrpose-train trace`: ray-trace a channel bank."""
+"""`xrpose-train trace`: ray-trace a channel bank, or the routes of a place."""
 
 import dataclasses
 from argparse import Namespace
@@ -9,13 +9,44 @@ from tqdm import tqdm
 from xrpose import InputError
 from xrpose.experiments.jobs import Jobs
 from xrpose.formats.results import ResultFile
-from xrpose_train.sites import SITES, Site
-from xrpose_train.trace import render_site, trace_sites
+from xrpose_train.sites import PAPER_SITES, SITES, Site
+from xrpose_train.trace import render_point, render_site, route_points, trace_routes, trace_sites
+
+PAPER_COUNT = 12_000
 
 
 def main(options: Namespace) -> None:
-    sites = [_site(name, options) for name in options.scene]
-    held_out = options.count // 5 if options.test else 0
+    (_place if options.route else _bank)(options)
+
+
+def _place(options: Namespace) -> None:
+    if len(options.scene or ()) != 1:
+        raise InputError("--route needs one --scene")
+    if options.test or options.count:
+        raise InputError("--test and --count are for channel banks, and do not go with --route")
+    site, routes = _site(options.scene[0], options), [route_points(x) for x in options.route]
+    out, render = (x and ResultFile(x) for x in (options.out, options.render))
+    with (
+        Jobs(options.cluster, threads=1, resume=Path(f"{options.out}.checkpoint")) as jobs,
+        tqdm(total=sum(map(len, routes)), unit="point", disable=None) as bar,
+    ):
+        traced = trace_routes(site, routes, options.rays, options.seed, jobs, bar.update)
+        with out.writing() as path:
+            traced.save(path)
+    print(f"{len(traced.points)} points in {options.out}")
+    reached = traced.gain.any(axis=(1, 2))
+    if not reached.all():
+        x, y, _ = traced.points[reached.argmin()]
+        print(f"no path reaches {(~reached).sum()} of them, the first at ({x:.1f}, {y:.1f})")
+    if render:
+        with render.writing() as path:
+            render_point(site, options.rays, traced.points[reached.argmax()], path)
+
+
+def _bank(options: Namespace) -> None:
+    sites = [_site(name, options) for name in options.scene or PAPER_SITES]
+    count = options.count or PAPER_COUNT
+    held_out = count // 5 if options.test else 0
     if options.test and not held_out:
         raise InputError("--test needs a --count of 5 or more")
     if options.test and options.test.resolve() == options.out.resolve():
@@ -23,9 +54,9 @@ def main(options: Namespace) -> None:
     out, test, render = (x and ResultFile(x) for x in (options.out, options.test, options.render))
     with (
         Jobs(options.cluster, threads=1, resume=Path(f"{options.out}.checkpoint")) as jobs,
-        tqdm(total=options.count, unit="channel", disable=None) as bar,
+        tqdm(total=count, unit="channel", disable=None) as bar,
     ):
-        bank = trace_sites(sites, options.count, options.rays, options.seed, jobs, bar.update)
+        bank = trace_sites(sites, count, options.rays, options.seed, jobs, bar.update)
         with out.writing() as path:
             bank[: len(bank) - held_out].save(path)
         if held_out:
