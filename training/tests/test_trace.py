@@ -45,15 +45,17 @@ def test_a_traced_route_gives_the_channel_between_its_points(train):
     assert train("trace --scene canyon --route 20 2 16 2 --rays 20000 --out street.npz") == 0
     air = CellAir(Place.load("street.npz", 16), 1, clock_ppm=0)
     walker = air._radios[0].walker
-    x, y, heading = walker.position(1)
+    # Away from the ends, where the body turns between two points.
+    seconds = next(t for t in np.arange(1, 9, 0.3) if 17 < walker.position(t)[0] < 19)
+    x, y, heading = walker.position(seconds)
     point = np.array([[x, y, 1.5]])
     exact = Scene(SITES["canyon"], 20_000).trace_points(point, 0)
     assert exact["length"][0, 0] == pytest.approx(np.linalg.norm(point - air.place.station))
     gain = exact["gain"][0] * 10 ** (
         -body_loss_db(exact["direction"][0].astype(float), heading) / 20
     )
-    error = walker.taps(1, 0, None)[1].sum(axis=1) - gain.sum(axis=1)
-    assert np.linalg.norm(error) < 0.2 * np.linalg.norm(gain)
+    error = walker.taps(seconds, 0, None)[1].sum(axis=1) - gain.sum(axis=1)
+    assert np.linalg.norm(error) < 0.1 * np.linalg.norm(gain)
 
 
 @pytest.mark.parametrize(
