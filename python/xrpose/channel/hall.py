@@ -9,7 +9,7 @@ from xrpose.channel.routes import SPEED_OF_LIGHT, Rays, Route, along
 SIZE = np.array([60.0, 40.0, 10.0])
 STATION = np.array([0.3, 20.0, 6.0])  # On a short wall, facing along X.
 CARRIER = 3.5e9
-HEADSET_DBM, STATION_DBM = -26.0, 10.0
+HEADSET_DBM, STATION_DBM = -20.0, 10.0
 WAVELENGTH = SPEED_OF_LIGHT / CARRIER
 HEAD_HEIGHT = (1.5, 1.8)
 PERMITTIVITY = 5.24 - 0.632j  # Concrete at the carrier, from ITU-R P.2040.

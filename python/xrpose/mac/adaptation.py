@@ -15,7 +15,7 @@ from xrpose.mac.schedule import (
 from xrpose.mac.uplink import SIZES
 
 # By how much each mode falls short of Shannon's limit, where it loses one packet in ten.
-_GAPS_DB = np.array([1.8, 2.3, 2.9, 3.3, 4.3])
+_GAPS_DB = np.array([2.6, 2.0, 2.0, 2.5, 3.0])
 _DATA_SYMBOLS = np.array([mode.grid.num_bits // mode.grid.bits_per_symbol for mode in CELL_MODES])
 TARGET_LOSS = 0.006
 # The margin is so many times the prediction's error. The CRCs move it within these bounds.
@@ -55,6 +55,7 @@ class Adaptation:
     def start(self, member: int, sinr_db: float) -> None:
         self.sinr_db[member] = self._latest[member] = sinr_db
         self._variance[member], self._bits[member] = _FIRST_ERROR_DB**2, _FIRST_SIZE
+        self._waited[member] = 0
 
     def predicted_db(self) -> np.ndarray:
         return np.asarray(self.sinr_db + _LATEST_WEIGHT * (self._latest - self.sinr_db))

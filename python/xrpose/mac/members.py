@@ -32,7 +32,6 @@ class Person:
     serial: int
     sender: Sender
     heard: int
-    advance: int = 0
     joined: int | None = None
     airtime: int = 0
     frames: int = 0

@@ -25,11 +25,13 @@ class Slots(NamedTuple):
 
     Attributes:
         y: [n, antennas, symbols, subcarriers], with noise of unit power and the grid's pilots.
+        channel: [n, antennas, subcarriers], fitted to the first pilots and scaled as `y`.
         sinr: [n], of an element with all antennas combined, as a ratio.
         profiles: [n, DELAYS], the power that arrives at each delay, over that of the noise.
     """
 
     y: np.ndarray
+    channel: np.ndarray
     sinr: np.ndarray
     profiles: np.ndarray
 
@@ -42,6 +44,7 @@ def cut_slots(samples: np.ndarray, starts: np.ndarray, mode: int, members: np.nd
     windows = sliding_window_view(samples, _SIZE, axis=1)[:, starts[:, None] + symbols]
     # Half a turn a sample moves DC to the middle.
     y = fft.fft(np.multiply(windows.swapaxes(0, 1), _ALTERNATING, order="C"), overwrite_x=True)
+    y[~np.isfinite(y[..., 0])] = 0  # One such sample spoils all of its symbol.
     y *= _UNDO_EARLY
     signals = [signal_for(mode, member) for member in members.tolist()]
     apply_signal(y, grid.pilot_symbols, signals, undo=True)
@@ -49,20 +52,23 @@ def cut_slots(samples: np.ndarray, starts: np.ndarray, mode: int, members: np.nd
     # What no channel within the prefix explains of the pilots is noise.
     channel = y[:, :, pilot_symbol] * grid.pilot_values[pilot_symbol].conj()
     power = _energy(channel)
-    fitted = _energy((channel.reshape(-1, _SIZE) @ _basis()).reshape(*power.shape, -1))
+    coefficients = channel.reshape(-1, _SIZE) @ _basis()
+    fitted = _energy(coefficients).reshape(power.shape)
     noise = np.maximum((power - fitted) / (_USED - _basis().shape[1]), 1e-5 * power / _USED)
     # Antennas are taken as equally noisy unless they clearly are not, since this estimate is rough.
     typical = np.sort(noise)[:, (noise.shape[1] - 1) // 2, None]
     alike = (noise < 2 * typical) & (noise > typical / 2)
     shared = (noise * alike).sum(axis=1, keepdims=True) / alike.sum(axis=1, keepdims=True).clip(1)
-    noise = np.where(alike, shared, noise)
+    noise = np.where(alike, shared, noise).astype(np.float32)
     gains = np.divide(1, noise, out=np.zeros_like(noise), where=noise > 0)
-    y *= np.sqrt(gains)[:, :, None, None]
+    parts = y.reshape(*gains.shape, -1).view(np.float32)
+    parts *= np.sqrt(gains)[:, :, None]
     taps = (channel.reshape(-1, _SIZE) @ _to_taps()).reshape(*power.shape, -1)
     profiles = (
         np.einsum("nad,na->nd", taps.real**2 + taps.imag**2, gains) - (gains > 0).sum(1)[:, None]
     )
-    return Slots(y, ((power / _USED - noise) * gains).sum(axis=1), profiles)
+    smooth = (coefficients @ _basis().conj().T).reshape(channel.shape) * np.sqrt(gains)[:, :, None]
+    return Slots(y, smooth, ((power / _USED - noise) * gains).sum(axis=1), profiles)
 
 
 def _energy(values: np.ndarray) -> np.ndarray:

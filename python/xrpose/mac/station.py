@@ -13,14 +13,14 @@ from xrpose.errors import InputError, require_one_of
 from xrpose.imu.frame import FRAME_SIZE
 from xrpose.mac import uplink
 from xrpose.mac.adaptation import Adaptation
-from xrpose.mac.beacon import CELL_BITS, LARGEST_ADVANCE, MOST_ANSWERS, Answer, Beacon
-from xrpose.mac.joining import REQUEST_MODE, REQUEST_START, read_request
+from xrpose.mac.beacon import CELL_BITS, MOST_ANSWERS, Answer, Beacon
+from xrpose.mac.detection import Detector
+from xrpose.mac.joining import REQUEST_MODE, read_request
 from xrpose.mac.members import Person, Roster
 from xrpose.mac.schedule import (
     ACK_BEHIND,
     BACKOFFS_DB,
     CELL_MODES,
-    CONTENTION_SLOT,
     FRAME,
     GRANT_AHEAD,
     MOST_MEMBERS,
@@ -29,16 +29,14 @@ from xrpose.mac.schedule import (
     Schedule,
     Transmission,
 )
-from xrpose.mac.slots import DELAYS, cut_slots
+from xrpose.mac.slots import cut_slots
+from xrpose.mac.timing import TimingAdvance
 from xrpose.payload import codec
 from xrpose.payload.concealment import LONGEST_BLEND, TimedFrame
 from xrpose.phy.modem import Demodulator
 from xrpose.phy.modes import MODES
-from xrpose.phy.receiver import Receiver
 
 AUTO = "auto"
-# A first path is held this many samples into the prefix, and checked once in so many frames.
-_AIM, _TIMING_FRAMES = 2, 30
 _NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
 _MOST_EVENTS = 100
 
@@ -91,10 +89,9 @@ class Station:
         cell: int | None = None,
     ) -> None:
         require_one_of("the mode", mode := mode.lower(), [AUTO, *MODES])
-        require_one_of("a station's receiver", receiver, ("fast", "ls"))
         self.cell = secrets.randbits(CELL_BITS) if cell is None else cell % (1 << CELL_BITS)
-        self._receivers = [Receiver(receiver, each.grid, provider=provider) for each in CELL_MODES]
-        requests = self._receivers[CELL_MODES.index(REQUEST_MODE)]
+        self._detector, self._timing = Detector(receiver, provider), TimingAdvance()
+        requests = self._detector.receivers[CELL_MODES.index(REQUEST_MODE)]
         self._requests = Demodulator(REQUEST_MODE.grid, antennas, requests, threads=1)
         self.adaptation = Adaptation(None if mode == AUTO else list(MODES).index(mode))
         self.antennas, self.roster, self.events = antennas, Roster(), list[str]()
@@ -102,7 +99,6 @@ class Station:
         self.latest: Granted | None = None
         self._samples = np.zeros((antennas, FRAME), np.complex64)  # Of the present frame.
         self._granted, self._answers = dict[int, Granted](), dict[int, None]()
-        self._profiles = np.zeros((MOST_MEMBERS, len(DELAYS)))
         self._output: list[TimedFrame] = []
 
     def receive(
@@ -133,8 +129,8 @@ class Station:
 
         Ask no more than a frame ahead of `now`, or acknowledgements come too late to be sent.
         """
-        first = max(self._next_beacon, math.ceil(self.now / FRAME))
-        self._next_beacon = max(first, math.ceil(until / FRAME))
+        first = max(self._next_beacon, self.now // FRAME + 1)
+        self._next_beacon = max(first, -(-until // FRAME))
         frames = range(first, self._next_beacon)
         return [Transmission(frame * FRAME, self._beacon(frame).samples()) for frame in frames]
 
@@ -189,16 +185,14 @@ class Station:
         slots = cut_slots(samples, starts, mode, members)
         people = [person for member in members.tolist() if (person := granted.people[member])]
         keys = [uplink.key_of(self.cell, person.serial, granted.frame) for person in people]
-        llr = self._receivers[mode](slots.y, 1)
-        packets = uplink.decode_packets(llr, mode, members, keys, [each.size for each in people])
+        packets = self._detector(slots, mode, members, keys, [each.size for each in people])
         sizes = granted.sizes[members] = np.array([x.size if x else -1 for x in packets])
         backoffs = BACKOFFS_DB[granted.schedule.backoffs[members]]
         sinr_db = granted.sinr_db[members] = 10 * np.log10(np.fmax(slots.sinr, 1e-3)) + backoffs
         self.adaptation.learn(members, mode, sinr_db, granted.predicted_db[members], sizes)
         whole = sizes >= 0
-        self._profiles[members[whole]] += slots.profiles[whole] / slots.profiles[whole].max(
-            axis=1, keepdims=True
-        ).clip(1)
+        retimed = self._timing.learn(members[whole], slots.profiles[whole])
+        self._answers |= dict.fromkeys(retimed)
         return {member: x for member, x in zip(members.tolist(), packets, strict=True) if x}
 
     def _deliver(self, granted: Granted, packets: dict[int, uplink.Packet]) -> None:
@@ -239,11 +233,8 @@ class Station:
                 timeline.hold(frame + 1)
             if frame - person.heard > TIMEOUT:
                 self.roster.remove(member)
-                self._note(
-                    f"{person.sender.name.capitalize()} fell silent at {person.heard / FRAME_RATE:.1f} s."
-                )
-            elif (frame + member) % _TIMING_FRAMES == 0:
-                self._retime(member, person)
+                name, seconds = person.sender.name.capitalize(), person.heard / FRAME_RATE
+                self._note(f"{name} fell silent at {seconds:.1f} s.")
         if granted:
             self.latest = granted
             self._admit(frame, granted.schedule.contention_slots.start)
@@ -260,26 +251,10 @@ class Station:
                     f"The cell is full: a headset was refused, since {MOST_MEMBERS} have joined."
                 )
             elif person := self.roster.members[member]:
-                late = (burst.sample - begin) % CONTENTION_SLOT - REQUEST_START
-                person.heard, person.advance = frame, min(late - _AIM + 1, LARGEST_ADVANCE)
+                person.heard = frame
+                self._timing.start(member, burst.sample - begin)
                 self.adaptation.start(member, burst.snr_db + 10 * math.log10(self.antennas))
-                self._answers[member], self._profiles[member] = None, 0
-
-    def _retime(self, member: int, person: Person) -> None:
-        """Follow the first path, which moves as the person walks."""
-        profile = self._profiles[member]
-        if profile.max() < _TIMING_FRAMES / 4:
-            return
-        peaks = (profile[1:-1] >= np.maximum(profile[:-2], profile[2:])) & (
-            profile[1:-1] > 0.1 * profile.max()
-        )
-        late = int(DELAYS[1 + peaks.argmax()]) - _AIM
-        if abs(late) >= 2 and peaks.any():
-            person.advance = int(
-                np.clip(person.advance + np.clip(late, -3, 3), -LARGEST_ADVANCE, LARGEST_ADVANCE)
-            )
-            self._answers[member] = None
-        profile[:] = 0
+                self._answers[member] = None
 
     def _beacon(self, frame: int) -> Beacon:
         answers = []
@@ -288,7 +263,7 @@ class Station:
             if member < len(self.roster.members) and (person := self.roster.members[member]):
                 person.heard = frame  # An answer starts the headset's lease anew.
                 person.joined = person.joined or frame + GRANT_AHEAD
-                answers.append(Answer(person.serial, member, person.advance))
+                answers.append(Answer(person.serial, member, int(self._timing.advances[member])))
         people = [x if x and x.joined else None for x in self.roster.members]
         schedule = self.adaptation.schedule(np.array([x is not None for x in people], bool))
         self._granted[frame + GRANT_AHEAD] = Granted(

@@ -73,12 +73,18 @@ def decode_packets(
     members: np.ndarray,
     keys: Sequence[int],
     likely_sizes: Sequence[int],
+    attempts: int,
 ) -> list[Packet | None]:
-    """LLRs [n, num_bits] to packets, or None where no size passes its CRC."""
+    """LLRs [n, num_bits] to packets, or None where no size passes its CRC.
+
+    Args:
+        keys: each one's `key_of`.
+        attempts: how many sizes are tried, from those nearest to each one's likely size.
+    """
     llr = llr * _signs(llr.shape[1])[members]
     packets: list[Packet | None] = [None] * len(llr)
     waiting = list(range(len(llr)))
-    for attempt in range(len(SIZES)):
+    for attempt in range(attempts):
         rows_of = defaultdict[int, list[int]](list)
         for row in waiting:
             rows_of[_ORDERS[likely_sizes[row]][attempt]].append(row)

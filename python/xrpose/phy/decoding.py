@@ -69,9 +69,8 @@ class ReceivedBurst:
             self.header is not None
             and self.header == other.header
             and abs(self.sample - other.sample) < _SAME_WITHIN
-            and np.array_equal(
-                self.packet, other.packet
-            )  # Two radios of format 1 can share a header.
+            # Two radios of format 1 can share a header.
+            and np.array_equal(self.packet, other.packet)
         )
 
     @property

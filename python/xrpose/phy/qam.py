@@ -55,6 +55,16 @@ class Qam:
         pairs = [evidence(bit == 1) - evidence(bit == 0) for bit in self.labels.T]
         return xp.concatenate(pairs, -1)
 
+    def approximate_llr(self, matched: np.ndarray, energy: np.ndarray) -> np.ndarray:
+        """As `llr`, from the nearest decision boundary alone (Tosato and Bisaglia, 2002)."""
+        scale, energy = np.float32(self._scale), energy[..., None].repeat(2, -1)
+        distances = [matched]
+        for bit in range(self.bits_per_symbol // 2 - 1, 0, -1):
+            distances.append(2**bit * scale * energy - abs(distances[-1]))
+        # As complex numbers, both axes' values are copied at once.
+        pairs = np.concatenate([each.view(np.complex64) for each in distances], -1)
+        return np.asarray(pairs.view(np.float32) * (-4 * scale))
+
     def _amplitudes(self, bits: Array) -> Array:
         xp = library(bits)
         signs = 1 - 2 * xp.asarray(bits, dtype=xp.float32)

@@ -116,7 +116,7 @@ class burst_sync(BurstFinder):
 
     def take(self, streams: list[np.ndarray], sent: list[Arrival]) -> Iterator[Piece]:
         groups = [
-            x[1:] for x in self.synchronizer(streams) if x.y.shape[2] == self.numerology.symbols
+            x[1:6] for x in self.synchronizer(streams) if x.y.shape[2] == self.numerology.symbols
         ]
         if groups:
             y, noise_var, offsets, starts, signals = map(np.concatenate, zip(*groups, strict=True))
