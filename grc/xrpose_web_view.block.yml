@@ -19,6 +19,10 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
+- id: playout
+  label: Playout delay (ms)
+  dtype: real
+  default: '0'
 
 inputs:
 - label: received
@@ -43,7 +47,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.web_view(address=${address}, smpl=${smpl}, with_sent=${with_sent})
+  make: xrpose.web_view(address=${address}, smpl=${smpl}, with_sent=${with_sent}, playout=${playout})
 
 documentation: |
   Serves a live 3D page with every user's body, and prints its address. It listens on loopback
@@ -51,6 +55,9 @@ documentation: |
   stream has ended.
 
   SMPL model: your own model file, to show its mesh in place of the mannequin.
+
+  Playout delay: from -100 to 250 ms. 17 waits for a recovered frame, and below 0 it predicts. A
+  frame that is missing at its deadline is extrapolated, and counts as not measured.
 
   Input received: float[75], one pose: SMPL's 24 axis-angle rotations in radians, then the root's
   translation in metres. Y is up.
@@ -61,6 +68,6 @@ documentation: |
 
   Input sweep (optional): float[2800], beam sweeps, to show as a live map.
 
-  Reads user, stream, lost and blind.
+  Reads user, stream, lost, recovered and blind.
 
 file_format: 1

@@ -74,6 +74,28 @@ def add_suit(parser: argparse.ArgumentParser, several: bool = False) -> None:
     )
 
 
+def playout_delay(text: str) -> float:
+    """An argument type."""
+    from xrpose.outputs.playout import check_delay  # `xrpose --help` does without its imports.
+
+    try:
+        return check_delay(float(text))
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def add_playout(parser: argparse.ArgumentParser) -> None:
+    """For commands whose live outputs are behind a link."""
+    parser.add_argument(
+        "--playout",
+        type=playout_delay,
+        default=0.0,
+        metavar="MS",
+        help="the delay of --view and --vmc, from -100 to 250: 17 waits for a recovered frame, and "
+        "below 0 it predicts. A missing frame is extrapolated (default: 0)",
+    )
+
+
 def add_avatar(parser: argparse.ArgumentParser) -> None:
     add_out(parser, "the poses and the report", Path("out"))
     parser.add_argument(

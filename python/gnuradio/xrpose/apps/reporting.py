@@ -106,13 +106,13 @@ class ReportingFlowgraph(Flowgraph):
     def connect_avatars(
         self, received: object, sent: object = None, hands: object = None, sweeps: object = None
     ) -> Any:
-        """Wire up --vmc and --view. Returns the `Viewer`, if there is one."""
-        options = self.options
+        """Wire up --vmc, --view and --playout. Returns the `Viewer`, if there is one."""
+        options, playout = self.options, getattr(self.options, "playout", 0)
         if options.vmc:
-            self.vmc = xrpose.vmc_sink(options.vmc)
+            self.vmc = xrpose.vmc_sink(options.vmc, playout)
             self._connect_given([received, hands], self.vmc)
         if options.view:
-            self.view = xrpose.web_view(options.view_at, options.smpl, with_sent=sent is not None)
+            self.view = xrpose.web_view(options.view_at, options.smpl, sent is not None, playout)
             self._connect_given([received, sent, hands, sweeps], self.view)
             self.viewer = self.view.viewer
             self.viewer.figures, self.viewer.captions = self.live_figures, self.captions

@@ -5,10 +5,10 @@ import time
 import numpy as np
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from gnuradio.xrpose.body.avatars import FollowedPoses
+from gnuradio.xrpose.body.live import LiveSink
 from gnuradio.xrpose.runtime import ports
-from gnuradio.xrpose.runtime.base import Block
 from xrpose.body.render import BACKGROUND, LOST, SENT, render
+from xrpose.outputs.deadlines import Shown
 from xrpose.outputs.streams import Signal
 from xrpose.senders import Sender
 
@@ -17,18 +17,21 @@ _TALLEST = 600
 _WARNING = QtGui.QColor(180, 35, 24)
 
 
-class body_view(Block):
+class body_view(LiveSink):
     """Draws one user's latest pose, and beside it the sent one if the second input is connected.
 
     A body without a signal is pale, under a red label.
+
+    Args:
+        playout: the received pose's delay in milliseconds; below zero it predicts.
 
     Attributes:
         widget: the QWidget to put in a layout.
     """
 
-    def __init__(self, user: int = 0) -> None:
-        super().__init__([ports.POSE] * 2, [], optional_inputs=1)
-        self._sender, self._poses = Sender(user), FollowedPoses()
+    def __init__(self, user: int = 0, playout: float = 0) -> None:
+        super().__init__(playout, [ports.POSE])
+        self._sender = Sender(user)
         self._signal = Signal(time.monotonic())
         self._sent: np.ndarray | None = None
         self._ended_at: float | None = None
@@ -42,19 +45,18 @@ class body_view(Block):
         self._timer.timeout.connect(self._draw)
         self._timer.start(_REFRESH_MS)
 
-    def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> None:
-        now = time.monotonic()
-        for row, sender, measured in self._poses.read(self, len(inputs[0])):
-            if sender.user == self._sender.user:
-                self._sender = sender
-                self._sent = inputs[1][row].copy() if len(inputs) > 1 else None
-                self._signal.update(inputs[0][row].copy(), measured, now)
+    def show(self, shown: Shown) -> None:
+        if shown.sender == self.followed.get(self._sender.user):
+            self._sender, self._sent = shown.sender, self.extras.get(shown.sender)
+            for measured in shown.measured:
+                self._signal.update(shown.pose, measured, time.monotonic())
 
-    def start(self) -> bool:
+    def begin(self) -> None:
+        super().begin()
         self._ended_at = None
-        return True
 
     def finish(self) -> None:
+        super().finish()
         self._ended_at = time.monotonic()
 
     def _draw(self) -> None:

@@ -46,6 +46,7 @@ class TimelineSource(Relay):
         # For each sender, how many received frames had each pattern of absent sensors.
         self._absences = defaultdict[Sender, defaultdict[bytes, int]](lambda: defaultdict(int))
         self._streams, self._blind = tags.Changes(0), tags.Changes(False)
+        self._recoveries = tags.Changes(False)
 
     def unpack(
         self, packets: np.ndarray, headers: Sequence[Header | None], **measured: Sequence[Any]
@@ -88,6 +89,7 @@ class TimelineSource(Relay):
         self.recovered += sum(recovered)
         labels = {"user": users, "frame": numbers, "time": times, "lost": lost, "snr": snr}
         labels |= {"stream": tuple(self._streams(streams)), "rx_time": radio_times}
+        labels["recovered"] = tuple(self._recoveries(recovered))
         if self.decoder is None:
             return Piece([imu], labels)
         labels["blind"] = tuple(self._blind(map(all, absences)))

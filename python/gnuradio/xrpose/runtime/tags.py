@@ -30,6 +30,7 @@ _TO_PMT = {
     "stream": pmt.from_long,  # Which of the transmitters that have used that number, from 0.
     "frame": pmt.from_long,  # Its number in that user's stream, from 0.
     "lost": pmt.from_bool,  # Whether the link failed to deliver it.
+    "recovered": pmt.from_bool,  # Whether it came with the next packet. Written where it changes.
     "noise_var": pmt.from_double,  # Noise power per antenna and element.
     "snr": pmt.from_double,  # The mean signal power over that, in dB.
     "carrier_offset": pmt.from_double,  # Hz.
