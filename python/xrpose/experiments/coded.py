@@ -35,6 +35,7 @@ class Point:
         burst_lost: whether its own packet failed to arrive whole.
         missed: whether the synchronizer did not even find the burst.
         angle_error: degrees between the poses decoded from the received and the clean frame.
+        playout_errors: [frames, delays, 3], as `latency.playout_errors` gives them.
         stretches: the number of its stretch of motion, in which the interferers keep their places.
         interfered: whether there were any.
     """
@@ -45,6 +46,7 @@ class Point:
     burst_lost: np.ndarray
     missed: np.ndarray
     angle_error: np.ndarray
+    playout_errors: np.ndarray
     stretches: np.ndarray
     interfered: bool
 
@@ -111,6 +113,7 @@ def measure_loss(
     seed: int = 0,
     progress: Callable[[int], object] = lambda frames: None,
     disturbances: Disturbances = CLEAN_AIR,
+    delays_ms: Sequence[float] = (),
 ) -> list[LossCurve]:
     """Send the IMU `frames` [n, 204] again and again, each burst over another channel of `bank`.
 
@@ -120,11 +123,14 @@ def measure_loss(
         most_frames: for one point, of all users together.
         stop_early: end a point once every link has lost ENOUGH_LOST frames there.
         progress: is told of frames that were sent, or that will not be needed.
+        delays_ms: playout delays at which the live pose is scored too.
     """
     if disturbances.present and any(link.receiver.name == "perfect" for link in links):
         raise InputError("the perfect receiver is a bound only without interferers and collisions")
     bank, users = bank.normalized(normalize), disturbances.collision.users
     frames_each, job_frames = math.ceil(most_frames / users), FRAMES_PER_JOB * users
+    if delays_ms and frames_each < FRAMES_PER_JOB:
+        raise InputError(f"playout delays need {FRAMES_PER_JOB} frames of each user at a point")
     require_usable_paths(bank, links[0].mode.numerology)
 
     @functools.cache
@@ -146,7 +152,7 @@ def measure_loss(
         paths = bank[np.r_[channels(range(start * users, stop * users)), places]]
         samples = (FRAMES_PER_JOB + 2) * disturbances.time_slots * DEFAULT_NUMEROLOGY.burst_length
         excerpts = [each.excerpt(rng, samples) for each in disturbances.interferers]
-        settings = snr, (seed, start), disturbances._replace(interferers=excerpts)
+        settings = snr, (seed, start), disturbances._replace(interferers=excerpts), delays_ms
         return functools.partial(simulate, links, paths, normalize == "slot", motion, *settings)
 
     results: dict[float, list[Arrays]] = {check_db("the SNR", snr): [] for snr in sorted(snr_db)}

@@ -16,6 +16,7 @@ from xrpose.channel.multipath import LATENCY
 from xrpose.channel.noise import noise_var_at
 from xrpose.channel.oscillator import OFFSET_SPREAD
 from xrpose.experiments.jobs import Arrays
+from xrpose.experiments.latency import playout_errors
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.payload.packets import Packetizer, unpack
 from xrpose.payload.schedule import JITTER_SAMPLES, Arrival
@@ -68,6 +69,7 @@ def simulate(
     snr_db: float,
     seed: Sequence[int],
     disturbances: Disturbances,
+    delays_ms: Sequence[float] = (),
 ) -> Arrays:
     """Send n frames of each user, every burst over its own channel. Returns `coded.Point`'s arrays.
 
@@ -95,7 +97,7 @@ def simulate(
             mode, receivers, bank, each_slot, sent, snr_db, seed, disturbances
         )
         for row, heard in zip(alike, found, strict=True):
-            scores[row] = _score(heard, starts, packets[0], clean, mode.numerology)
+            scores[row] = _score(heard, starts, packets[0], clean, mode.numerology, delays_ms)
     return {name: np.stack([scores[x][name] for x in sorted(scores)]) for name in scores[0]}
 
 
@@ -221,20 +223,28 @@ def _score(
     lead_in: np.ndarray,
     clean: Sequence[np.ndarray],
     numerology: Numerology,
+    delays_ms: Sequence[float],
 ) -> Arrays:
     """The fate of each frame but the first and the last, from every user's packets in any order."""
     packets = np.array([*lead_in, *(each.packet for each in heard)])
     arrivals = list(filter(None, unpack(packets)))
     users = [
-        _score_user([each for each in arrivals if each.user == user], poses, numerology)
+        _score_user([each for each in arrivals if each.user == user], poses, numerology, delays_ms)
         for user, poses in enumerate(clean)
     ]
-    scores = {name: np.stack([x[name][1:-1] for x in users], axis=1).ravel() for name in users[0]}
+    scores = {
+        name: np.concatenate(np.stack([x[name][1:-1] for x in users], axis=1)) for name in users[0]
+    }
     distances = abs(starts[: -len(clean), None] - np.array([each.sample for each in heard]))
     return scores | {"missed": (distances > JITTER_SAMPLES).all(axis=1)}
 
 
-def _score_user(arrivals: Sequence[Arrival], clean: np.ndarray, numerology: Numerology) -> Arrays:
+def _score_user(
+    arrivals: Sequence[Arrival],
+    clean: np.ndarray,
+    numerology: Numerology,
+    delays_ms: Sequence[float],
+) -> Arrays:
     count, period = len(clean), numerology.frame_length
     # The silence between frames was not simulated, so their times come from their numbers.
     timed = [each._replace(sample=each.number * period) for each in arrivals]
@@ -243,8 +253,10 @@ def _score_user(arrivals: Sequence[Arrival], clean: np.ndarray, numerology: Nume
     frames = timeline(sorted(sent + timed, key=lambda each: each.number)) + timeline.finish()
     lost = [frame.lost for frame in frames]
     poses = PoseDecoder()(np.array([frame.imu for frame in frames]), 0, lost)
+    burst_lost = ~np.isin(np.arange(count), [arrival.number for arrival in arrivals])
     return {
         "frame_lost": np.array(lost),
-        "burst_lost": ~np.isin(np.arange(count), [arrival.number for arrival in arrivals]),
+        "burst_lost": burst_lost,
+        "playout_errors": playout_errors(poses, np.array(lost), burst_lost, clean, delays_ms),
         "angle_error": angle_errors(poses, clean).mean(axis=1),
     }

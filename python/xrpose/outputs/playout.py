@@ -15,6 +15,8 @@ from xrpose.errors import InputError
 LEAST_DELAY_MS, MOST_DELAY_MS = -100, 250
 _KEPT_FRAMES = 32
 _LONGEST_RETURN = FRAME_RATE // 4
+# After so many missing frames a forecast no longer moves, and need not be made again.
+_AT_REST = FRAME_RATE // 2
 
 
 def check_delay(delay_ms: float) -> float:
@@ -136,7 +138,9 @@ class Playout:
         poses = np.empty((len(bodies), skeleton.POSE_SIZE), np.float32)
         ahead, between = [], []
         for row, (body, target) in enumerate(zip(bodies, targets, strict=True)):
-            if target > body.newest:
+            if min(body.missing, target - body.newest) >= _AT_REST and not body.resumed:
+                poses[row] = body.shown
+            elif target > body.newest:
                 ahead.append(row)
             else:
                 poses[row] = body.poses[body.place(math.floor(target))]

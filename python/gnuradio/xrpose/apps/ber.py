@@ -19,6 +19,7 @@ from xrpose.experiments.coded import ENOUGH_LOST, SweepInterrupted, default_snrs
 from xrpose.experiments.coded_batch import Disturbances, Link
 from xrpose.experiments.coded_report import loss_tables, write_loss
 from xrpose.experiments.jobs import Jobs
+from xrpose.experiments.latency_report import latency_table, write_latency
 from xrpose.formats.results import ResultFolder
 from xrpose.formats.rows import aligned
 from xrpose.inputs.motion import load_motion
@@ -29,7 +30,7 @@ from xrpose.report.wording import scaling
 
 _PAPER_EBNO_DB = (-5, -3, -1, 1, 3, 5, 7, 10)
 _MOST_FRAMES = 12_000
-_ROBUST_OPTIONS = "max_frames", "mode", "motion", *DISTURBANCES
+_ROBUST_OPTIONS = "max_frames", "mode", "motion", "playout", *DISTURBANCES
 
 
 class _Sweep(NamedTuple):
@@ -44,7 +45,9 @@ def main(options: Namespace) -> None:
     grids = [mode.grid for mode in _modes(options)]
     receivers = receivers_for(options.receiver, grids, bank.antennas, options.provider)
     normalize = options.normalize or DEFAULT_SCALING[options.profile]
-    results = options.out and ResultFolder(options.out, ("ber.csv", "ber.png"))
+    stems = ["ber", "latency"] if options.playout else ["ber"]
+    names = [f"{stem}.{suffix}" for stem in stems for suffix in ("csv", "png")]
+    results = options.out and ResultFolder(options.out, names)
     sweep = _paper if options.profile == "paper" else _robust
     with Jobs(options.cluster) as jobs:
         write, interrupted = sweep(options, receivers, bank, normalize, jobs)
@@ -94,6 +97,7 @@ def _robust(
     else:
         most = options.max_frames or _MOST_FRAMES
         extent = f"; a point ends at {ENOUGH_LOST} lost frames or {most:,} sent"
+    delays = sorted(set(options.playout or ()))
     frames, interrupted = load_motion(options.motion or "demo").imus(), False
     with tqdm(total=most * len(set(points)), unit="frame", disable=None, leave=False) as bar:
         try:
@@ -104,6 +108,7 @@ def _robust(
                 seed=options.seed,
                 progress=bar.update,
                 disturbances=disturbances,
+                delays_ms=delays,
             )
         except SweepInterrupted as interruption:
             curves, extent, interrupted = interruption.curves, "; interrupted", True
@@ -111,6 +116,8 @@ def _robust(
         [_title(options, bank, normalize, extent), *in_sentences(interferers, collision)]
     )
     print(title, loss_tables(curves), sep="\n")
+    if delays:
+        print("", latency_table(curves, delays), sep="\n")
     settings = {
         "antennas": bank.antennas,
         "normalize": normalize,
@@ -119,7 +126,13 @@ def _robust(
         "overlap": collision.overlap,
         "power_spread_db": collision.power_spread,
     }
-    return _Sweep(lambda stem: write_loss(stem, curves, settings, title), interrupted)
+
+    def write(stem: Path) -> None:
+        write_loss(stem, curves, settings, title)
+        if delays:
+            write_latency(stem.with_name("latency"), curves, delays, title)
+
+    return _Sweep(write, interrupted)
 
 
 def _title(options: Namespace, bank: ChannelBank, normalize: str, extent: str) -> str:

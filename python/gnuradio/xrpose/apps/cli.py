@@ -5,7 +5,14 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from gnuradio.xrpose.apps.options import add_avatar, add_disturbances, add_out, add_suit
+from gnuradio.xrpose.apps.options import (
+    add_avatar,
+    add_disturbances,
+    add_out,
+    add_playout,
+    add_suit,
+    playout_delay,
+)
 from gnuradio.xrpose.apps.sensing_options import add_grasp, add_sense
 from xrpose import InputError, __version__
 from xrpose.channel import SCALINGS
@@ -135,6 +142,7 @@ def _decoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--record", metavar="NAME", help="keep the received samples as SigMF")
     add_grid(parser)
     add_avatar(parser)
+    add_playout(parser)
 
 
 def _radio(parser: argparse.ArgumentParser, gain: str) -> None:
@@ -282,6 +290,14 @@ def _ber(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--count", type=whole_number(1, 10**9), help="use only the bank's first so many channels"
+    )
+    parser.add_argument(
+        "--playout",
+        type=playout_delay,
+        nargs="+",
+        metavar="MS",
+        help="also measure the live pose's error at these playout delays, for latency.csv and "
+        "latency.png (robust profile)",
     )
     add_out(parser, "ber.csv and ber.png", None)
     _link(parser)
