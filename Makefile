@@ -57,6 +57,7 @@ bench: setup setup-training .venv-release/ready
 	$(BIN)/python benchmarks/interfaces.py
 	$(TRAINING)/python benchmarks/ldpc.py
 	$(BIN)/python benchmarks/codec.py
+	$(BIN)/python benchmarks/playout.py
 	$(BIN)/python benchmarks/sync.py
 	$(BIN)/python benchmarks/resampling.py
 	$(BIN)/python benchmarks/hopping.py

@@ -1,9 +1,11 @@
 """Prints the playout's error over gaps against holding the last pose, and its cost.
 
-python benchmarks/playout.py TEST_CLIPS $XRPOSE_DATA/imu/awinda17
+It needs the public recordings in XRPOSE_DATA.
 """
 
-import sys
+import os
+import tarfile
+import tempfile
 import time
 from pathlib import Path
 
@@ -43,11 +45,14 @@ def share_of_a_core(poses: np.ndarray, delay_ms: float, loss: float) -> float:
     return (time.process_time() - started) * FRAME_RATE / frames
 
 
-def main(clips: str, suit: str) -> None:
-    files = sorted(Path(clips).glob("*.bvh"))
+def main() -> None:
+    data = Path(os.environ["XRPOSE_DATA"])
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(data / "mocap/test.tar.bz2") as tar:
+        tar.extractall(folder)
+        clips = [read_motion(file).imus() for file in sorted(Path(folder).rglob("*.bvh"))]
     sets = {
-        "clips": np.concatenate([gap_errors(read_motion(file).imus(), 10) for file in files]),
-        "suit": gap_errors(read_motion(suit, "npose@1:5").imus(), 1),
+        "clips": np.concatenate([gap_errors(imu, 10) for imu in clips]),
+        "suit": gap_errors(read_motion(data / "imu/awinda17", "npose@1:5").imus(), 1),
     }
     rows = [["frames in the gap", *map(str, range(1, LONGEST_GAP + 1))]]
     for name, errors in sets.items():
@@ -62,4 +67,4 @@ def main(clips: str, suit: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
