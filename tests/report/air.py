@@ -40,6 +40,11 @@ def tone(length, hertz, level):
     return shifted(np.full(length, amplitude(level)), hertz)
 
 
+def swept(hertz, level):
+    """A carrier with this frequency at each sample."""
+    return np.exp(2j * np.pi * np.cumsum(hertz) / RATE) * amplitude(level)
+
+
 def faded(x, antennas, seed=0):
     """Through three Rayleigh paths to each antenna."""
     taps = np.zeros((antennas, 14), complex)
@@ -55,8 +60,8 @@ def clipped(x, rail=1.0):
     return x.real.clip(-rail, rail) + 1j * x.imag.clip(-rail, rail)
 
 
-def observe(x, **options):
-    """The survey, the diagnosis if one were asked for, and the monitor."""
+def observe(x, sent=None, **options):
+    """The survey, the diagnosis and the monitor. Without the count `sent`, half count as lost."""
     x = np.atleast_2d(x).astype(np.complex64)
     demodulator, monitor = Demodulator(antennas=len(x), receiver="ls", threads=1), Monitor(len(x))
     found = []
@@ -68,9 +73,10 @@ def observe(x, **options):
     monitor.take_bursts(new, x.shape[1])
     monitor.measure(ended=True)
     whole = sum(burst.header is not None for burst in found)
-    counts = dict.fromkeys(("other_version", "other_mode", "overflows"), 0)
+    counts = dict.fromkeys(("other_version", "other_mode", "overflows", "test_patterns"), 0)
     counts |= {
         "delivered": whole,
+        "concealed": whole if sent is None else sent - whole,
         "failed_crc": len(found) - whole - demodulator.merger.replaced,
         "collisions": monitor.collisions,
     }

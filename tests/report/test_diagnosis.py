@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,22 +24,37 @@ from tests.report.air import (
     noisy,
     observe,
     shifted,
+    swept,
     tone,
 )
 from xrpose import Demodulator
 from xrpose.formats.recordings import RecordingReader, RecordingWriter
 from xrpose.phy.monitor import Monitor
 from xrpose.report import reception, scopes
+from xrpose.report.diagnosis import diagnose
 
 RELEASED = Path(__file__).parents[1] / "released/0.2.0"
 ONE, FULL = bursts(frames=3), bursts(24, frames=3)
 N = len(ONE)
+LONG = bursts(frames=8)
+TIMES = np.arange(len(LONG)) / RATE
+HOPS = np.random.default_rng(0).uniform(-1.6e6, 1.6e6, 300)[(TIMES * 1600).astype(int)]
 GATE = np.arange(N) % 9000 < 2700
 
 
 def complaints(survey):
-    keys = "clipped", "tones", "wideband", "bursty", "bad_antennas", "missed_bursts"
+    keys = "clipped", "tones", "wideband", "narrowband", "bursty", "bad_antennas", "missed_bursts"
     return [key for key in keys if survey[key]]
+
+
+def nbiot(data, length):
+    """With 0 dBFS while it sends."""
+    x = np.fromfile(
+        data / "iq/nbiot/V16-beacon-NB-IoT-uplink.sigmf-data", "<i2", length // 3 + 2 & ~1
+    )
+    x = signal.resample_poly(x.astype(float).view(complex), 6, 1)[:length]
+    powers = abs(x) ** 2
+    return x / powers[powers > powers.mean() / 2].mean() ** 0.5
 
 
 def record(name, x):
@@ -109,23 +125,117 @@ def test_tones_have_their_frequencies_and_levels(x, level):
 def test_a_jammer_and_pulses_have_their_levels_and_duties(x):
     jammer = np.exp(1j * np.arange(4))[:, None] * noise(N, LEVEL - 5, seed=5)
     survey, *_ = observe(noisy(np.tile(x, (4, 1))) + jammer)
-    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=3)
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=0.5)
     assert complaints(survey) == ["wideband"] and survey["wideband"]["duty"] == 1
     assert survey["wideband"]["level_dbfs"] == pytest.approx(LEVEL - 5, abs=1)
-    assert survey["noise_dbfs"] == pytest.approx(LEVEL - 20, abs=1.5)
+    assert survey["noise_dbfs"] is None
+    assert ("noise floor", "hidden by interference") in reception.table_rows(survey)
     survey, *_ = observe(noisy(x) + GATE * noise(N, LEVEL - 4, seed=5))
     assert survey["bursty"]["above_bursts_db"] == pytest.approx(-4, abs=1.5)
     assert survey["bursty"]["duty"] == pytest.approx(0.3, abs=0.07)
 
 
+@pytest.mark.parametrize("x", [LONG, FULL], ids=["one", "full"])
+@pytest.mark.parametrize(
+    "hertz", [HOPS, 300e3 + 75e3 * np.sin(2e3 * np.pi * TIMES)], ids=["hopper", "fm"]
+)
+def test_a_narrow_interferer_is_neither_level_nor_noise(x, hertz):
+    survey, *_ = observe(noisy(x) + swept(hertz[: len(x)], LEVEL + 20))
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=1)
+    assert survey["noise_dbfs"] == pytest.approx(LEVEL - 20, abs=2.5)
+    assert complaints(survey) == ["narrowband"]
+    assert survey["narrowband"]["above_bursts_db"] == pytest.approx(20, abs=1.5)
+
+
+@pytest.mark.parametrize(("duty", "kind"), [(0.3, "bursty"), (1, "wideband")])
+def test_a_strong_jammer_does_not_raise_the_level(duty, kind):
+    x = faded(LONG, 2)
+    jammer = faded(noise(len(LONG), LEVEL + 20, seed=5), 2, seed=1)
+    survey, *_ = observe(noisy(x) + jammer * (duty > TIMES / 10e-3 % 1))
+    level, jamming = (10 * np.log10(np.mean(abs(y[:, 1212:3340]) ** 2)) for y in (x, jammer))
+    assert survey["level_dbfs"] == pytest.approx(level, abs=2)
+    assert survey[kind]["level_dbfs"] == pytest.approx(jamming, abs=1)
+
+
+def test_a_jammer_that_starts_midway_on_one_antenna_is_the_cause():
+    x = noisy(LONG) + noise(len(LONG), LEVEL + 20, seed=5) * (TIMES > 0.065)
+    survey, diagnosis, monitor = observe(x, sent=8)
+    assert diagnosis.cause == "interference"
+    assert survey["wideband"]["above_bursts_db"] == pytest.approx(20, abs=1)
+    assert survey["wideband"]["duty"] == pytest.approx(0.5, abs=0.25)
+    monitor.take_samples(x[None, -70_000:])  # A later second holds nothing but the jammer.
+    monitor.measure(ended=True)
+    for figures in survey, monitor.survey(latest=True):
+        assert figures["noise_dbfs"] == pytest.approx(LEVEL - 20, abs=0.5)
+        assert figures["wideband"]["level_dbfs"] == pytest.approx(LEVEL + 20, abs=0.5)
+
+
 @pytest.mark.parametrize("x", [ONE, FULL], ids=["one", "full"])
 @pytest.mark.parametrize(
-    ("level", "fault"), [(np.nan, "nan"), (-np.inf, "silent"), (-95, "silent"), (-10, "noisy")]
+    ("make", "fault"),
+    [
+        (lambda x: np.nan * x, "nan"),
+        (lambda x: 0 * x, "silent"),
+        (lambda x: 0 * x + 0.3, "silent"),
+        (lambda x: noise(N, -95, seed=4), "weak"),
+        (lambda x: noise(N, LEVEL - 35, seed=4), "weak"),
+        (lambda x: noise(N, LEVEL - 20, seed=4), "weak"),
+        (lambda x: (x + noise(N, LEVEL - 20, seed=4)) / 10, "weak"),
+        (lambda x: x + noise(N, LEVEL, seed=4), "noisy"),
+        (lambda x: noise(N, LEVEL + 20, seed=4), "noisy"),
+    ],
 )
-def test_a_bad_antenna_is_named_and_left_out(x, level, fault):
-    survey, *_ = observe([noisy(x), noise(N, level, seed=4)])
+def test_a_bad_antenna_is_named_and_left_out(x, make, fault):
+    survey, *_ = observe([noisy(x), make(x)])
     assert survey["bad_antennas"] == [{"antenna": 1, "fault": fault}]
-    assert (survey["level_dbfs"] or survey["loudest_dbfs"]) == pytest.approx(LEVEL, abs=1)
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=0.5)
+    assert survey["noise_dbfs"] == pytest.approx(LEVEL - 20, abs=0.7)
+
+
+def test_antennas_are_judged_by_damaged_bursts_too_but_not_without_any():
+    dead = noise(N, LEVEL - 10, seed=4)
+    survey, diagnosis, _ = observe([dead, noisy(ONE, LEVEL + 5)])
+    assert survey["bad_antennas"] == [{"antenna": 0, "fault": "weak"}]
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=1) and diagnosis.cause == "too weak"
+    assert not observe([dead, noise(N, LEVEL + 5)])[0]["bad_antennas"]
+
+
+@pytest.mark.parametrize("gains", [[1, 1], [1, 1, 1, 1], [1, 1j, -1]])
+def test_noise_that_is_the_same_on_all_antennas_is_no_jammer(gains):
+    survey, *_ = observe(np.outer(gains, noisy(ONE)))
+    assert not complaints(survey)
+    assert [survey["level_dbfs"], survey["noise_dbfs"]] == pytest.approx([-30, -50], abs=0.5)
+
+
+@pytest.mark.parametrize("resampled", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_pulses_and_slow_tones_are_not_clipping(seed, resampled):
+    pulses = noise(N, LEVEL + 20, seed + 5) * (TIMES[:N] * 2500 % 1 < 0.1)
+    slow = tone(N, 100, LEVEL + 20) * 1j ** (seed / 3)
+    for x in noisy(faded(ONE, 2)) + faded(pulses, 2, seed), noisy(ONE) + slow:
+        assert not observe(x, resampled=resampled)[0]["clipped"]
+
+
+def test_no_cause_is_named_unless_frames_are_lost():
+    survey, _, monitor = observe(noisy(ONE) + tone(N, 420e3, LEVEL + 10))
+    counts = Counter(delivered=60, failed_crc=40, collisions=10, concealed=0)
+    assert diagnose(survey, counts, monitor.numerology) is None
+    assert diagnose(survey, counts | Counter(concealed=7), monitor.numerology)
+
+
+def test_real_nb_iot_is_another_signal_and_no_collision(data):
+    other = nbiot(data, len(LONG)) * amplitude(LEVEL)
+    diagnosis = observe(noisy(other))[1]
+    assert diagnosis.cause == "another signal" and "fills the band" not in diagnosis.evidence
+    survey, diagnosis, _ = observe(noisy(LONG) + 10 * other)
+    assert diagnosis.cause == "interference" and not survey["missed_bursts"]
+    assert survey["level_dbfs"] == pytest.approx(LEVEL, abs=0.5)
+
+
+def test_the_evidence_agrees_with_the_counts():
+    survey, _, monitor = observe(noise(N, -40))
+    evidence = diagnose(survey, Counter(failed_crc=5), monitor.numerology).evidence
+    assert evidence == "none of 5 possible bursts decoded in noise at -40 dBFS"
 
 
 @pytest.mark.parametrize(
@@ -144,7 +254,9 @@ def test_a_bad_antenna_is_named_and_left_out(x, level, fault):
         (lambda: noisy(shifted(FULL, 1e6)), "kHz above"),
         (lambda: noisy(signal.resample_poly(faded(ONE, 1)[0], 5, 4)), "1.25 times as fast"),
         (lambda: noisy(signal.resample_poly(FULL, 1, 2)), "0.5 times as fast"),
-        (lambda: noisy(ONE + np.roll(bursts(frames=3, first=1), 1500)), "collisions"),
+        (lambda: noisy(ONE + np.roll(bursts(frames=3, first=1), 400)), "collisions"),
+        (lambda: noisy(FULL) + tone(N, 420e3, LEVEL), r"^interference \(tone"),
+        (lambda: noisy(bursts(86, 3, "qam64-3"), -55) + tone(N, 420e3, -40.5), "^interference"),
     ],
 )
 def test_the_cause_is_named(make, words):

@@ -6,37 +6,54 @@ antennas], since echoes give a jammer another direction in each part of the spec
 
 import numpy as np
 
+from xrpose.arrays import phasor
 from xrpose.phy import spectra
 
 TINY = 1e-25
 _MOST_BANDS = 16
 _VALUES_PER_ANTENNA = 24  # In a band. With fewer, noise seems to be shared.
 _NOISY = 10.0
+_WEAK = 1 / 30
+CELL = 8  # Bins.
 
 
-def preamble_residues(samples: np.ndarray, ends: list[int], free: np.ndarray) -> np.ndarray:
-    """Bins of the difference between the periods of the preambles that have these `ends`.
+def preamble_residues(
+    samples: np.ndarray, ends: list[int], offsets: list[float], free: np.ndarray
+) -> np.ndarray:
+    """Bins of the difference between the periods of preambles, less the turn by their carriers.
 
     That holds no signal, so it shows the background even where bursts leave no silence.
+
+    Args:
+        ends, offsets: where each preamble ends, and its carrier offset in cycles a sample.
     """
     period, length, margin = spectra.BLOCK // 4, spectra.BLOCK // 2, 8
     places = np.add.outer(np.array(ends, int) - margin, np.arange(-length, 0))
-    late, early = (
-        spectra.transform(samples.take(places - lag, axis=1)).compress(free[::2], axis=2)
-        for lag in (0, period)
-    )
-    weighted = early / (spectra.power_of(early)[..., None] + np.float32(TINY))
-    residues = _difference(late, early, weighted)
-    if len(samples) > 1:  # A jammer spoils the first estimate of the turn, so whiten by its result.
-        for _ in range(2):
-            residues = _difference(late, early, _whitened(early, covariances(residues)))
-    return residues
+    late, early = (samples.take(places - lag, axis=1) for lag in (0, period))
+    turns = phasor(np.array(offsets)[:, None] * period).astype(np.complex64)
+    difference = (late - early * turns) / np.float32(2**0.5)
+    return np.ascontiguousarray(spectra.transform(difference).compress(free[::2], axis=2))
 
 
 def quietest(powers: np.ndarray, spread: float) -> np.ndarray:
     """The blocks of `powers` [antennas, blocks] within a factor `spread` of the lowest tenth."""
     sizes = np.log(powers + TINY).mean(axis=0)  # So that no one antenna decides.
     return np.flatnonzero(sizes <= np.sort(sizes)[len(sizes) // 10] + np.log(spread))
+
+
+def calm_cells(powers: np.ndarray, spread: float) -> np.ndarray:
+    """Which of `powers` [rows, bins] lie in a cell below `spread` times their row's median."""
+    cells = powers.reshape(len(powers), -1, CELL) @ np.ones(CELL, np.float32)
+    median = np.sort(cells)[:, [cells.shape[1] // 2]]
+    return np.asarray((cells <= spread * median).repeat(CELL, axis=1))
+
+
+def without_narrow_signals(bins: np.ndarray) -> np.ndarray:
+    """With zeros where a sweep, a hopper or a modulated carrier is, and the rest scaled up."""
+    bins = bins[..., : bins.shape[2] // CELL * CELL]
+    kept = calm_cells((abs(bins) ** 2).sum(axis=0), 4)
+    weights = kept / kept.mean(axis=1, keepdims=True) ** 0.5
+    return np.multiply(bins, weights.astype(np.float32), order="C")
 
 
 def covariances(bins: np.ndarray, bands: int | None = None) -> np.ndarray:
@@ -57,37 +74,29 @@ def unshared(covariance: np.ndarray) -> np.ndarray:
     return np.asarray(np.mean(1 / _inverse(covariance).diagonal(0, 1, 2).real, 0))
 
 
-def noisy_antennas(covariance: np.ndarray, harmless: float) -> np.ndarray:
-    """Which have far more noise than the others, and noise of their own, unlike a jammer's."""
-    powers = floors(covariance)
-    usual = np.sort(powers)[(len(powers) - 1) // 2]
-    loud = powers > max(_NOISY * usual, harmless)
-    return np.asarray(loud & (unshared(covariance) > powers / 2) if loud.any() else loud)
+def bad_antennas(
+    covariance: np.ndarray, seen: np.ndarray, at_most: np.ndarray, negligible: float
+) -> dict[int, str]:
+    """Which are "weak" or "noisy", from the least and the most power that a burst has on each.
+
+    They are compared with those of the best SNR, since a low floor may be a dead antenna's.
+    Noise below the share `negligible` of the burst is no fault, nor is a jammer's, which is shared.
+    """
+    noise = floors(covariance)
+    snr = seen / (noise + 1e-6 * seen.max())
+    best, poor = snr.argmax(), snr < snr.max() / _NOISY
+    noisy = poor & (noise > max(_NOISY * noise[best], negligible * seen[best]))
+    if noisy.any():
+        noisy &= unshared(covariance) > noise / 2
+    good = np.sort(seen[~poor])
+    weak = at_most < _WEAK * good[len(good) // 2]
+    return {int(x): "noisy" if noisy[x] else "weak" for x in np.flatnonzero(weak | noisy)}
 
 
-def beside_jammer(covariance: np.ndarray, bins: np.ndarray) -> tuple[float, float]:
-    """The power of the background and of `bins`, in the weaker half of the jammer's directions."""
-    strengths, directions = np.linalg.eigh(covariance)
-    half = strengths.shape[1] // 2
-    floor, weak = max(float(strengths[:, :half].mean()), TINY), directions[..., :half]
-    if not bins.size:
-        return floor, floor
-    projected = (weak.conj() * (covariances(bins, len(covariance)) @ weak)).sum(axis=1)
-    return floor, float(projected.real.mean())
-
-
-def _difference(late: np.ndarray, early: np.ndarray, weighted: np.ndarray) -> np.ndarray:
-    """Of two periods, less the turn by the carrier offset, which `weighted` early ones show."""
-    turns = np.einsum("abk,abk->b", late[..., : weighted.shape[2]], weighted.conj())
-    turned = early * np.exp(1j * np.angle(turns)).astype(np.complex64)[:, None]
-    return np.asarray((late - turned) / np.float32(2**0.5))
-
-
-def _whitened(bins: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """R^-1 times the bins that fill whole bands."""
-    values = _inverse(covariance) @ _in_bands(bins, len(covariance))
-    split = values.reshape(len(covariance), *bins.shape[:2], -1)
-    return np.asarray(split.transpose(1, 2, 0, 3).reshape(*bins.shape[:2], -1))
+def beside_jammer(covariance: np.ndarray) -> float:
+    """The power in the weaker half of the directions: noise, and what a jammer's echoes leak."""
+    strengths = np.linalg.eigvalsh(covariance)
+    return float(strengths[:, : strengths.shape[1] // 2].mean())
 
 
 def _in_bands(bins: np.ndarray, bands: int) -> np.ndarray:

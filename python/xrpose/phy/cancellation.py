@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from xrpose.arrays import phasor
 from xrpose.phy.coding import coding_of
 from xrpose.phy.decoding import ReceivedBurst
-from xrpose.phy.waveform import modulate_bits
+from xrpose.phy.waveform import modulate, modulate_bits
 
 _MORE_TAPS = 6  # Before the first path, and after the prefix.
 _CHUNK = 128  # Samples over which the carrier's error is measured.
@@ -20,7 +20,7 @@ def cancel(samples: np.ndarray, burst: ReceivedBurst) -> None:
     """
     numerology = burst.mode.numerology
     taps, first = numerology.prefix + 2 * _MORE_TAPS, burst.sample - _MORE_TAPS
-    delayed = sliding_window_view(np.pad(_as_sent(burst), taps - 1), taps)[max(-first, 0) :]
+    delayed = sliding_window_view(np.pad(as_sent(burst), taps - 1), taps)[max(-first, 0) :]
     part = samples[:, max(first, 0) : max(first, 0) + len(delayed)]
     regressors = np.ascontiguousarray(delayed[: part.shape[1]])
     start = numerology.preamble_length + _MORE_TAPS + min(first, 0)
@@ -41,11 +41,18 @@ def cancel(samples: np.ndarray, burst: ReceivedBurst) -> None:
         part -= (_wiener_taps(rest, adjoint, gram) @ regressors.T) * term
 
 
-def _as_sent(burst: ReceivedBurst) -> np.ndarray:
-    """At the carrier offset and in the spectral sense that it was received with."""
-    mode, length = burst.mode, burst.mode.numerology.occupied_length
-    sent = modulate_bits(mode, *coding_of(mode).encode(burst.packet[None]))[0, :length]
-    sent *= phasor(np.arange(length) * (burst.carrier_offset / mode.numerology.sample_rate))
+def as_sent(burst: ReceivedBurst) -> np.ndarray:
+    """At the carrier offset and in the spectral sense that it was received with.
+
+    Of a damaged burst only the preamble is known, and the rest is zeros.
+    """
+    mode, sizes = burst.mode, burst.mode.numerology
+    if burst.header:
+        [sent] = modulate_bits(mode, *coding_of(mode).encode(burst.packet[None]))
+    else:
+        [sent] = modulate(np.zeros((1, *sizes.slot_shape), np.complex64), sizes)
+    sent = sent[: sizes.occupied_length]
+    sent *= phasor(np.arange(len(sent)) * (burst.carrier_offset / sizes.sample_rate))
     return sent.conj() if burst.mirrored else sent
 
 

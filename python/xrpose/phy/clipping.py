@@ -5,6 +5,7 @@ from scipy.special import erfc
 
 _LEAST_SHARE = 0.005
 _LEAST_SQUARENESS = 0.15
+_LOPSIDED = 0.2  # |E[z^2]| / E[|z|^2]
 
 
 def flat_tops(samples: np.ndarray) -> np.ndarray:
@@ -27,10 +28,16 @@ def flat_tops(samples: np.ndarray) -> np.ndarray:
 def squareness(samples: np.ndarray) -> float:
     """-Re E[z^4] / E[|z|^2]^2, which outlasts resampling.
 
-    It is 0 for noise, OFDM and tones, and 1 for samples in the corners of a square.
+    It is 0 for noise, OFDM and tones, and 1 for samples in the corners of a square. Clipping
+    evens the magnitudes and keeps I and Q alike. So 0 is given for pulses, where the ratio strays
+    far by chance, and for samples that lie to one side, as a slow tone's do.
     """
     squares = samples.astype(complex) ** 2
-    return float(-np.mean(squares**2).real / max(np.mean(abs(squares)) ** 2, 1e-100))
+    sizes = abs(squares)
+    power = sizes.mean()
+    if np.mean(sizes**2) >= 2 * power**2 or abs(squares.mean()) > _LOPSIDED * power:
+        return 0.0
+    return float(-np.mean(squares**2).real / power**2)
 
 
 def share_from_squareness(value: float, samples: int) -> float:

@@ -26,7 +26,6 @@ class _Snapshot:
     samples: np.ndarray
     filled: int = 0
     spans: list[Span] = dataclasses.field(default_factory=list)
-    example: ReceivedBurst | None = None
 
 
 class Monitor:
@@ -57,6 +56,7 @@ class Monitor:
         self._taken = self._decoded = self._next = self._read = 0
         self._spacing = self._reading_spacing = 1
         self._hurried = False
+        self._faults = dict[int, str]()
         self._examples = deque[ReceivedBurst](maxlen=3)
 
     def take_samples(self, streams: Sequence[np.ndarray] | np.ndarray) -> int:
@@ -88,7 +88,7 @@ class Monitor:
                         snapshot.start + self._length,
                     )
                     for burst in (x for x in bursts if first < x.sample < end):
-                        _attach(snapshot, burst)
+                        snapshot.spans.append(Span.of(burst, snapshot.start))
             if bursts and not self._hurried:
                 self._hurried = True
                 if not any(x.spans for x in self._snapshots):
@@ -109,15 +109,7 @@ class Monitor:
         due = whole if whole or self.readings else [x for x in due if x.filled >= BLOCK]
         if self.antennas > _MANY_ANTENNAS and not ended:  # Each takes long.
             due = sorted(due, key=lambda x: bool(x.spans))[-1:]
-        readings = [
-            read_snapshot(
-                np.ascontiguousarray(x.samples[:, : x.filled // BLOCK * BLOCK]),
-                x.spans,
-                self.numerology,
-            )
-            for x in due
-        ]
-        self._examples.extend(x.example for x in due if x.example)
+        readings = [self._read_snapshot(x) for x in due]
         self.latest = readings or self.latest
         for reading in readings:
             if self._read % self._reading_spacing == 0:
@@ -144,7 +136,8 @@ class Monitor:
             }
             for user, offset in sorted(self.offsets.copy().items())
         ]
-        figures = survey(self.latest if latest else self.readings, self.numerology, resampled)
+        readings = self.latest if latest else self.readings
+        figures = survey(readings, self.readings, self.numerology, resampled)
         return {"antennas": self.antennas, "users": users, **figures}
 
     def constellation(self, bursts: int = 3) -> np.ndarray:
@@ -159,6 +152,15 @@ class Monitor:
             symbols.append((h.conj() * y).sum(axis=0) / ((abs(h) ** 2).sum(axis=0) + 1e-30))
         points = np.concatenate(symbols)
         return np.asarray(points[np.isfinite(points)])
+
+    def _read_snapshot(self, snapshot: _Snapshot) -> Reading:
+        samples = np.ascontiguousarray(snapshot.samples[:, : snapshot.filled // BLOCK * BLOCK])
+        reading = read_snapshot(samples, snapshot.spans, self._faults, self.numerology)
+        if reading.level:
+            self._faults = reading.faults
+        if snapshot.spans:
+            self._examples.append(max(snapshot.spans, key=lambda x: x.whole).burst)
+        return reading
 
     def _note_packet(self, user: int, burst: ReceivedBurst) -> None:
         """All that is kept of every burst that passed its CRC."""
@@ -179,13 +181,3 @@ class Monitor:
             self._spacing *= 2
         self._snapshots.append(_Snapshot(self._next, np.empty((0, 0), np.complex64)))
         self._next += self._spacing * self._length
-
-
-def _attach(snapshot: _Snapshot, burst: ReceivedBurst) -> None:
-    start, sizes = burst.sample - snapshot.start, burst.mode.numerology
-    data, end = start + sizes.preamble_length, start + sizes.occupied_length
-    snapshot.spans.append(Span(start, data, end, burst.header is not None))
-    if snapshot.example is None or (burst.header and not snapshot.example.header):
-        # Copies, since a view would keep its whole batch in memory.
-        arrays = {name: getattr(burst, name).copy() for name in ("packet", "y", "llr")}
-        snapshot.example = dataclasses.replace(burst, **arrays)

@@ -42,11 +42,17 @@ def find_tones(spectrum: np.ndarray) -> list[tuple[float, float]]:
     return sorted(tones, key=lambda tone: -tone[1])[:_MOST_TONES]
 
 
-def free_of_tones(spectrum: np.ndarray) -> np.ndarray:
-    """Which bins no tone reaches, even in a transform of half the length."""
-    free = np.ones(BLOCK, bool)
-    for cycles, _ in find_tones(spectrum):
-        free[(round((cycles + 0.5) * BLOCK) + np.arange(-2 * _LOBE, 2 * _LOBE + 1)) % BLOCK] = False
+def free_of_tones(spectra: np.ndarray) -> np.ndarray:
+    """Which bins no tone reaches, even in a transform of half the length.
+
+    Args:
+        spectra: of successive stretches of time. A tone is in each, unlike a frequency hopper.
+    """
+    free, mean = np.ones(BLOCK, bool), spectra.mean(axis=0)
+    for cycles, _ in find_tones(mean):
+        peak = round((cycles + 0.5) * BLOCK) % BLOCK
+        if spectra[:, peak].min() > mean[peak] / 4:
+            free[(peak + np.arange(-2 * _LOBE, 2 * _LOBE + 1)) % BLOCK] = False
     return free
 
 

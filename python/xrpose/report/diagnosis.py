@@ -1,11 +1,13 @@
 """Why little or nothing decodes, from a survey of the signal and the receiver's counts."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from xrpose.phy.numerology import Numerology
-from xrpose.report.reception import FAULTS, bursty_words, clipped_words, tone_words
+from xrpose.report.reception import FAULTS, clipped_words, interferers, tone_words
 
+_MUCH_LOST = 0.1  # The share of frames from which a cause is looked for.
 _SEARCH_HZ = 150e3
 _HARMFUL_CLIPPING = 0.1
 _HARMFUL_DB = -10  # Interference, against the bursts.
@@ -28,13 +30,17 @@ class Diagnosis(NamedTuple):
 def diagnose(
     signal: Mapping[str, Any], counts: Mapping[str, int], numerology: Numerology, raw: bool = False
 ) -> Diagnosis | None:
-    """The likeliest cause of a loss. None if packets came and nothing explains the others.
+    """The likeliest cause of a loss. None if few frames were lost, or nothing explains it.
 
     Args:
         signal: as `xrpose.phy.survey.survey` gives it.
         counts: as `radio_receiver.counts` gives them, for the same time.
         raw: whether the user had to state the samples' rate and type.
     """
+    # Failed CRCs are no loss in themselves, since an interferer can pass for bursts.
+    lost = counts["concealed"] + counts["other_mode"] + counts["other_version"]
+    if counts["test_patterns"] or lost < _MUCH_LOST * (lost + counts["delivered"]):
+        return None
     found = next(_causes(signal, counts, numerology), None)
     if found and raw and not counts["delivered"] and "--rate" not in found.advice:
         return found._replace(advice=f"{found.advice}; also check {_RAW_ADVICE}")
@@ -61,15 +67,23 @@ def _causes(
         yield from _mistuned(stranger, numerology)
     if (signal["clipped"] or 0) > _HARMFUL_CLIPPING:
         yield Diagnosis("clipping", clipped_words(signal), "lower the receive or transmit gain")
-    advice = "send everyone from one radio, or receive on more antennas"
-    collisions = Diagnosis("collisions", "bursts of this link overlap", advice)
-    if counts["collisions"] > delivered / 20 or (signal["overlapping"] or 0) > 0.05:
-        yield collisions
-    yield from _interference(signal)
-    if signal["missed_bursts"]:
-        yield collisions
-    if stranger and signal["level_dbfs"] is None and not delivered:
+    level, noise = signal["level_dbfs"], signal["noise_dbfs"]
+    unheard = stranger and level is None and not delivered
+    if unheard and not stranger["symbol_samples"]:
         yield _stranger(stranger, numerology)
+    tones = [(tone, tone_words(tone)) for tone in signal["tones"]]
+    sources = tones + interferers(signal)
+    yield from _interference(signal, tones, _HARMFUL_DB)
+    # Two packets at once prove a second transmitter, whose lost bursts pass for interference.
+    if counts["collisions"] > delivered / 20:
+        advice = "send everyone from one radio, or receive on more antennas"
+        yield Diagnosis("collisions", "bursts of this link overlap", advice)
+    yield from _interference(signal, sources, _HARMFUL_DB)
+    if unheard or signal["missed_bursts"]:
+        evidence = "a signal like this link's is there, in which no burst was found"
+        yield Diagnosis("distorted signal", evidence, "check --freq, and for other transmitters")
+    if level is not None and failed > delivered / 20:  # A dense mode fails under less.
+        yield from _interference(signal, sources, -math.inf if noise is None else noise - level)
     yield from _weak(signal, failed, delivered)
 
 
@@ -107,11 +121,11 @@ def _mistuned(stranger: Mapping[str, Any], numerology: Numerology) -> Iterator[D
         yield Diagnosis("off the carrier", evidence, f"{change} --freq by that much")
 
 
-def _interference(signal: Mapping[str, Any]) -> Iterator[Diagnosis]:
+def _interference(
+    signal: Mapping[str, Any], sources: Sequence[tuple[Mapping[str, Any], str]], harmful_db: float
+) -> Iterator[Diagnosis]:
+    """The strongest of the `sources`, if it is above `harmful_db` against the bursts."""
     advice = "choose another --freq, or receive on more antennas"
-    sources = [(tone, tone_words(tone)) for tone in signal["tones"]]
-    for kind in ("wideband", "bursty"):
-        sources += [(signal[kind], bursty_words(kind, signal[kind]))] if signal[kind] else []
     if not sources:
         return
     source, words = max(sources, key=lambda each: each[0]["level_dbfs"])
@@ -119,14 +133,11 @@ def _interference(signal: Mapping[str, Any]) -> Iterator[Diagnosis]:
         # Without bursts to compare it with, it matters if it is most of what there is.
         if source["level_dbfs"] > signal["loudest_dbfs"] - 6:
             yield Diagnosis("interference", words, f"check that the transmitter is on; {advice}")
-    elif source["above_bursts_db"] > _HARMFUL_DB:
+    elif source["above_bursts_db"] > harmful_db:
         yield Diagnosis("interference", words, advice)
 
 
 def _stranger(stranger: Mapping[str, Any], numerology: Numerology) -> Diagnosis:
-    if stranger["symbol_samples"]:
-        evidence = "a signal like this link's is there, but no burst of it was found"
-        return Diagnosis("distorted signal", evidence, "check --freq, and for other transmitters")
     width, centre = stranger["width_hz"], stranger["centre_hz"]
     evidence = f"{width / 1e6:.2g} MHz wide around {centre / 1e3:+.0f} kHz"
     if width > 0.95 * numerology.sample_rate:
@@ -137,19 +148,20 @@ def _stranger(stranger: Mapping[str, Any], numerology: Numerology) -> Diagnosis:
 
 def _weak(signal: Mapping[str, Any], failed: int, delivered: int) -> Iterator[Diagnosis]:
     level, noise = signal["level_dbfs"], signal["noise_dbfs"]
+    hint = "; on one antenna, a steady jammer passes for noise" if signal["antennas"] == 1 else ""
     if level is not None and failed > delivered / 20:
         if noise is None or level - noise > _AMPLE_SNR_DB:
             advice = "check for a second transmitter, --mode, or a pattern's --pilots and --qam"
             yield Diagnosis("distorted signal", "strong bursts fail their CRC", advice)
         else:
-            advice = "raise a gain, come closer, or choose a more robust --mode"
+            advice = f"raise a gain, come closer, or choose a more robust --mode{hint}"
             yield Diagnosis("too weak", f"bursts at {level - noise:+.0f} dB over the noise", advice)
     if delivered:
         return
+    evidence = f"none of {failed} possible bursts decoded" if failed else "no burst was found"
     if noise is not None and noise > _HIGH_FLOOR_DBFS:
         advice = "check that the transmitter is on; lower the gain, or choose another --freq"
-        evidence = f"nothing but noise, at a high {noise:.0f} dBFS"
-        yield Diagnosis("noise or a jammer", evidence, advice)
-    advice = "check the transmitter, --freq, the port and the gains"
-    evidence = "no burst was found" + ("" if noise is None else f" in noise at {noise:.0f} dBFS")
+        yield Diagnosis("noise or a jammer", f"{evidence} in high noise, {noise:.0f} dBFS", advice)
+    evidence += "" if noise is None else f" in noise at {noise:.0f} dBFS"
+    advice = f"check the transmitter, --freq, the port and the gains{hint}"
     yield Diagnosis("no signal or too weak", evidence, advice)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-FAULTS = {"nan": "has NaNs", "silent": "is silent", "noisy": "is noisy"}
+FAULTS = {"nan": "has NaNs", "silent": "is silent", "weak": "is weak", "noisy": "is noisy"}
+_KINDS = "wideband", "narrowband", "bursty"
 _MOST_IN_STATUS = 2
 
 
@@ -26,7 +27,7 @@ def status_parts(signal: Mapping[str, Any]) -> list[str]:
         parts.append(f"{tone_words(tones[0])} and {len(tones) - 1} more")
     else:
         parts += map(tone_words, tones)
-    parts += [bursty_words(kind, signal[kind]) for kind in ("wideband", "bursty") if signal[kind]]
+    parts += [words for _, words in interferers(signal)]
     return parts + _antenna_words(signal)
 
 
@@ -36,14 +37,17 @@ def table_rows(signal: Mapping[str, Any]) -> list[tuple[str, str]]:
         rows = [("level of the bursts", _dbfs(signal["level_dbfs"]))]
     else:
         rows = [("loudest stretch", _dbfs(signal["loudest_dbfs"]))]
-    rows.append(("noise floor", _dbfs(signal["noise_dbfs"])))
+    masked = signal["noise_dbfs"] is None and signal["wideband"]
+    rows.append(
+        ("noise floor", "hidden by interference" if masked else _dbfs(signal["noise_dbfs"]))
+    )
     if signal["clipped"] is None:
         hidden = signal["loudest_dbfs"] is not None
         rows.append(("clipping", "none seen, but resampling hides some" if hidden else "unknown"))
     else:
         rows.append(("clipping", clipped_words(signal) if signal["clipped"] else "none"))
     found = [*map(tone_words, signal["tones"])]
-    found += [bursty_words(kind, signal[kind]) for kind in ("wideband", "bursty") if signal[kind]]
+    found += [words for _, words in interferers(signal)]
     rows += [("interference", words) for words in found or ["none seen"]]
     rows += [("fault", words) for words in _antenna_words(signal)]
     for user in signal["users"]:
@@ -61,7 +65,12 @@ def tone_words(tone: Mapping[str, Any]) -> str:
     return f"tone at {tone['frequency_hz'] / 1e3:+.0f} kHz {_strength(tone)}"
 
 
-def bursty_words(kind: str, source: Mapping[str, Any]) -> str:
+def interferers(signal: Mapping[str, Any]) -> list[tuple[Mapping[str, Any], str]]:
+    """Each but the tones, with its words."""
+    return [(signal[x], _interferer_words(x, signal[x])) for x in _KINDS if signal[x]]
+
+
+def _interferer_words(kind: str, source: Mapping[str, Any]) -> str:
     duty = f" for {_percent(source['duty'])} of the time" if source["duty"] < 1 else ""
     return f"{kind} interference {_strength(source)}{duty}"
 

@@ -32,8 +32,6 @@ from xrpose.series import Series
 
 # A device that stops sending would otherwise keep a reception waiting for ever.
 STALL_SECONDS = 3
-# The share of lost frames or failed bursts from which a cause is looked for.
-_MUCH_LOST = 0.1
 
 
 class Reception(ReportingFlowgraph):
@@ -205,11 +203,8 @@ class Reception(ReportingFlowgraph):
     def _assess(self, counts: Mapping[str, int], latest: bool = False) -> None:
         """Survey the signal, and look for a cause if these `counts` show much loss."""
         self.signal = self.receiver.monitor.survey(latest, self.carrier, self._resampled)
-        lost = max(counts["concealed"], counts["failed_crc"] + counts["other_mode"])
-        arrived = counts["delivered"] + counts["test_patterns"]
-        poor = lost >= _MUCH_LOST * (lost + arrived) and not counts["test_patterns"]
         self.diagnosis = None
-        if poor and (self.signal["snapshots"] or not latest):
+        if self.signal["snapshots"] or not latest:
             raw = bool(self.options.raw)
             self.diagnosis = diagnose(self.signal, counts, self.grid.numerology, raw)
 
