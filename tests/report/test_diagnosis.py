@@ -153,7 +153,8 @@ def test_a_strong_jammer_does_not_raise_the_level(duty, kind):
     jammer = faded(noise(len(LONG), LEVEL + 20, seed=5), 2, seed=1)
     survey, *_ = observe(noisy(x) + jammer * (duty > TIMES / 10e-3 % 1))
     level, jamming = (10 * np.log10(np.mean(abs(y[:, 1212:3340]) ** 2)) for y in (x, jammer))
-    assert survey["level_dbfs"] == pytest.approx(level, abs=2)
+    assert survey["level_dbfs"] == pytest.approx(level, abs=2 if duty == 1 else 0.5)
+    assert reception.status_parts(survey)[0].startswith("level about") == (duty == 1)
     assert survey[kind]["level_dbfs"] == pytest.approx(jamming, abs=1)
 
 

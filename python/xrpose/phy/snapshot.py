@@ -54,6 +54,7 @@ class Reading:
     Attributes:
         faults: "nan", "silent", "weak" or "noisy" for each bad antenna.
         level: the power of the burst of median SNR, of those that passed their CRC if any did.
+        rough: whether noise or interference could hide half as much again.
         loudest: all the power in the loudest three blocks, tones too.
         wideband: the power of steady interference that the antennas share.
         narrowband: that of other lasting interference, which leaves most frequencies free.
@@ -69,6 +70,7 @@ class Reading:
 
     faults: dict[int, str] = field(default_factory=dict)
     level: float | None = None
+    rough: bool = False
     loudest: float = 0.0
     noise: float = 0.0
     wideband: float = 0.0
@@ -113,7 +115,8 @@ def read_snapshot(
     power = burst_power(view.samples, span.burst, span.start) if span else None
     if power and power.seen.max() > TINY:
         bad = background.bad_antennas(view.covariance, power.seen, power.at_most, NEGLIGIBLE)
-        reading.level = float(np.delete(power.likely, list(bad)).mean())
+        likely, seen, at_most = np.delete(power, list(bad), axis=1).mean(axis=1).tolist()
+        reading.level, reading.rough = likely, at_most > 1.5 * seen
     else:
         bad = {i: faults[x] for i, x in enumerate(numbers) if faults.get(x) in ("weak", "noisy")}
     if 0 < len(bad) < len(numbers):

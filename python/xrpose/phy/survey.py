@@ -30,7 +30,7 @@ def survey(
     """
     bad = _bad_antennas(readings)
     live = _comparable(readings, bad)
-    level = _median(x.level for x in [x for x in live if x.whole] or live if x.level)
+    level, rough = _level(live)
     loudest = max((x.loudest for x in live), default=0.0)
     noise = _noise(live, _comparable(history, bad))
     least = max(NEGLIGIBLE * (level or loudest), _LEAST_POWER)
@@ -47,6 +47,7 @@ def survey(
     return {
         "snapshots": len(readings),
         "level_dbfs": _decibels(level),
+        "level_is_rough": rough,
         "loudest_dbfs": _decibels(loudest),
         "noise_dbfs": _decibels(noise),
         **_clipping(live, resampled),
@@ -71,6 +72,13 @@ def _comparable(readings: Sequence[Reading], bad: Sequence[dict[str, Any]]) -> l
     live = [x for x in readings if x.loudest > 0]
     numbers = {x["antenna"] for x in bad if x["fault"] != "nan"}
     return [x for x in live if numbers <= x.faults.keys()] or live
+
+
+def _level(readings: Sequence[Reading]) -> tuple[float, bool]:
+    """From the best kind of reading that there is, and whether that is rough."""
+    kinds = [((not x.whole, x.rough), x.level) for x in readings if x.level]
+    best = min((kind for kind, _ in kinds), default=(False, False))
+    return _median(level for kind, level in kinds if kind == best), best[1]
 
 
 def _noise(readings: Sequence[Reading], history: Sequence[Reading]) -> float:

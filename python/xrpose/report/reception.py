@@ -12,7 +12,7 @@ def status_parts(signal: Mapping[str, Any]) -> list[str]:
     """The levels and offsets, and whatever is wrong."""
     parts = []
     if signal["level_dbfs"] is not None:
-        parts.append(f"level {_dbfs(signal['level_dbfs'])}")
+        parts.append(f"level {_level(signal)}")
     elif signal["loudest_dbfs"] is not None:
         parts.append(f"loudest {_dbfs(signal['loudest_dbfs'])}")
     if signal["noise_dbfs"] is not None:
@@ -34,7 +34,7 @@ def status_parts(signal: Mapping[str, Any]) -> list[str]:
 def table_rows(signal: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Every figure, as (label, value with its unit)."""
     if signal["level_dbfs"] is not None:
-        rows = [("level of the bursts", _dbfs(signal["level_dbfs"]))]
+        rows = [("level of the bursts", _level(signal))]
     else:
         rows = [("loudest stretch", _dbfs(signal["loudest_dbfs"]))]
     masked = signal["noise_dbfs"] is None and signal["wideband"]
@@ -73,6 +73,10 @@ def interferers(signal: Mapping[str, Any]) -> list[tuple[Mapping[str, Any], str]
 def _interferer_words(kind: str, source: Mapping[str, Any]) -> str:
     duty = f" for {_percent(source['duty'])} of the time" if source["duty"] < 1 else ""
     return f"{kind} interference {_strength(source)}{duty}"
+
+
+def _level(signal: Mapping[str, Any]) -> str:
+    return ("about " if signal["level_is_rough"] else "") + _dbfs(signal["level_dbfs"])
 
 
 def _strength(source: Mapping[str, Any]) -> str:
