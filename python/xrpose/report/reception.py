@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-FAULTS = {"nan": "has NaNs", "silent": "is silent", "noisy": "is noisy"}
+FAULTS = {"nan": "has NaNs", "silent": "is silent", "weak": "is weak", "noisy": "is noisy"}
+_KINDS = "wideband", "narrowband", "bursty"
 _MOST_IN_STATUS = 2
 
 
@@ -11,7 +12,7 @@ def status_parts(signal: Mapping[str, Any]) -> list[str]:
     """The levels and offsets, and whatever is wrong."""
     parts = []
     if signal["level_dbfs"] is not None:
-        parts.append(f"level {_dbfs(signal['level_dbfs'])}")
+        parts.append(f"level {_level(signal)}")
     elif signal["loudest_dbfs"] is not None:
         parts.append(f"loudest {_dbfs(signal['loudest_dbfs'])}")
     if signal["noise_dbfs"] is not None:
@@ -26,24 +27,27 @@ def status_parts(signal: Mapping[str, Any]) -> list[str]:
         parts.append(f"{tone_words(tones[0])} and {len(tones) - 1} more")
     else:
         parts += map(tone_words, tones)
-    parts += [bursty_words(kind, signal[kind]) for kind in ("wideband", "bursty") if signal[kind]]
+    parts += [words for _, words in interferers(signal)]
     return parts + _antenna_words(signal)
 
 
 def table_rows(signal: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Every figure, as (label, value with its unit)."""
     if signal["level_dbfs"] is not None:
-        rows = [("level of the bursts", _dbfs(signal["level_dbfs"]))]
+        rows = [("level of the bursts", _level(signal))]
     else:
         rows = [("loudest stretch", _dbfs(signal["loudest_dbfs"]))]
-    rows.append(("noise floor", _dbfs(signal["noise_dbfs"])))
+    masked = signal["noise_dbfs"] is None and signal["wideband"]
+    rows.append(
+        ("noise floor", "hidden by interference" if masked else _dbfs(signal["noise_dbfs"]))
+    )
     if signal["clipped"] is None:
         hidden = signal["loudest_dbfs"] is not None
         rows.append(("clipping", "none seen, but resampling hides some" if hidden else "unknown"))
     else:
         rows.append(("clipping", clipped_words(signal) if signal["clipped"] else "none"))
     found = [*map(tone_words, signal["tones"])]
-    found += [bursty_words(kind, signal[kind]) for kind in ("wideband", "bursty") if signal[kind]]
+    found += [words for _, words in interferers(signal)]
     rows += [("interference", words) for words in found or ["none seen"]]
     rows += [("fault", words) for words in _antenna_words(signal)]
     for user in signal["users"]:
@@ -61,9 +65,18 @@ def tone_words(tone: Mapping[str, Any]) -> str:
     return f"tone at {tone['frequency_hz'] / 1e3:+.0f} kHz {_strength(tone)}"
 
 
-def bursty_words(kind: str, source: Mapping[str, Any]) -> str:
+def interferers(signal: Mapping[str, Any]) -> list[tuple[Mapping[str, Any], str]]:
+    """Each but the tones, with its words."""
+    return [(signal[x], _interferer_words(x, signal[x])) for x in _KINDS if signal[x]]
+
+
+def _interferer_words(kind: str, source: Mapping[str, Any]) -> str:
     duty = f" for {_percent(source['duty'])} of the time" if source["duty"] < 1 else ""
     return f"{kind} interference {_strength(source)}{duty}"
+
+
+def _level(signal: Mapping[str, Any]) -> str:
+    return ("about " if signal["level_is_rough"] else "") + _dbfs(signal["level_dbfs"])
 
 
 def _strength(source: Mapping[str, Any]) -> str:
