@@ -129,6 +129,14 @@ def test_a_headset_leaves_when_its_motion_ends():
     assert sum(map(bool, watched.cell.station.roster.members)) == 1
 
 
+def test_a_number_is_not_given_away_while_its_headset_may_still_say_goodbye():
+    watched = Watched(2, ends=45, headset_dbm=0)
+    watched.deaf = lambda person, frame: [45 <= frame < 75, frame < 45][person]
+    watched.run(100)
+    assert len(watched.received[1, 0]) > 20 and not watched.lost[1, 0]
+    assert watched.cell.headsets[1].member == 1
+
+
 def test_the_radios_delays_are_taken_out_and_followed():
     watched = Watched(3, headset_dbm=0)
     watched.late = 300

@@ -97,7 +97,8 @@ def train(steps: Tensor, posture: Tensor, moves: Tensor, count: int) -> Network:
     network, holding = Network(), moves[::16].float().norm(dim=3).mean((0, 1))
     body = list(network.body.parameters())
     rest = [each for name, each in network.named_parameters() if not name.startswith("body")]
-    optimizer = torch.optim.AdamW([{"params": rest}, {"params": body, "weight_decay": 0.2}])
+    optimizer = torch.optim.AdamW(rest)
+    optimizer.add_param_group({"params": body, "weight_decay": 0.2})
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, [1e-2, 2e-3], count, pct_start=0.05)
     for step in range(count):
         rows = torch.randint(len(steps), (_BATCH,))

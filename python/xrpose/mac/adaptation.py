@@ -96,10 +96,8 @@ class Adaptation:
         floor = (self.predicted_db() - self._factor * np.sqrt(self._variance))[:count]
         surplus = floor[:, None] - required_sinr_db(self._bits[:count].clip(SIZES[0]))
         for relief in _RELIEFS_DB:
-            modes = (
-                (surplus[:, 1:] + relief >= 0).sum(axis=1) if self._fixed is None else self._fixed
-            )
-            modes = np.where(present, modes, NO_MEMBER)
+            shortest = (surplus[:, 1:] + relief >= 0).sum(axis=1)
+            modes = np.where(present, shortest if self._fixed is None else self._fixed, NO_MEMBER)
             if LENGTHS[modes].sum() <= ROOM:
                 break
         self._relieved = relief > 0

@@ -8,16 +8,16 @@ import numpy as np
 
 from xrpose.clock import FRAME_RATE
 from xrpose.mac.joining import Request
-from xrpose.mac.schedule import MOST_MEMBERS
-from xrpose.mac.uplink import SIZES
-from xrpose.payload.concealment import Concealer, TimedFrame
+from xrpose.mac.schedule import MOST_MEMBERS, TIMEOUT
+from xrpose.mac.uplink import OLDEST_REFERENCE, SIZES
+from xrpose.payload.concealment import LONGEST_BLEND, Concealer, TimedFrame
 from xrpose.senders import Sender
 
 # A headset that comes back within so many frames is the same person, if so few have come since.
 _LONGEST_ABSENCE, _MOST_PEOPLE = 10 * 60 * FRAME_RATE, 1024
 
 
-@dataclass
+@dataclass(eq=False)
 class Person:
     """One headset from its start, through any number of memberships.
 
@@ -40,6 +40,17 @@ class Person:
     references: dict[int, np.ndarray] = field(default_factory=dict, repr=False)
     timeline: Concealer | None = field(default=None, repr=False)
 
+    def note_packet(self, number: int, size: int, imu: np.ndarray) -> None:
+        self.heard, self.size, self.references[number] = max(number, self.heard), size, imu
+        while (oldest := next(iter(self.references))) < number - OLDEST_REFERENCE:
+            del self.references[oldest]
+
+    def conceal_until(self, number: int) -> None:
+        """Give the missing frames before that one, if the gap is too long to wait for its end."""
+        timeline = self.timeline
+        if timeline and (timeline.holding or number - timeline.next_index > LONGEST_BLEND):
+            timeline.hold(number)
+
     def give(self, number: int, imu: np.ndarray, snr_db: float, output: list[TimedFrame]) -> None:
         self.timeline = self.timeline or Concealer(self.sender, number, 0.0, output)
         self.timeline.add(number, imu, snr_db)
@@ -55,30 +66,29 @@ class Roster:
 
     def __init__(self) -> None:
         self.members, self.people = list[Person | None](), dict[int, Person]()
-        self._streams = Counter[int]()
+        self._streams, self._reserved = Counter[int](), dict[int, int]()
 
     def admit(self, request: Request, frame: int) -> int | None:
         """The number of the member that has sent `request`; None if there is none left."""
         person = self.people.get(request.serial)
         if person and frame - person.heard > _LONGEST_ABSENCE:
             person = None
-        if person and (number := self._number_of(person)) is not None:
-            return number
-        if (number := self._number_of(None)) is None:
-            if len(self.members) == MOST_MEMBERS:
-                return None
-            number = len(self.members)
-            self.members.append(None)
-        self.members[number] = person or self._new_person(request, frame)
+        if person and person in self.members:
+            return self.members.index(person)
+        taken = {number for number, each in enumerate(self.members) if each}
+        taken |= {number for number, until in self._reserved.items() if frame < until}
+        if (number := min(set(range(MOST_MEMBERS)) - taken, default=None)) is not None:
+            self.members += [None] * (number + 1 - len(self.members))
+            self.members[number] = person or self._new_person(request, frame)
         return number
 
-    def remove(self, number: int) -> None:
-        self.members[number] = None
+    def remove(self, person: Person) -> None:
+        """Its number stays unused until its lease has surely run out."""
+        if person in self.members:
+            number = self.members.index(person)
+            self.members[number], self._reserved[number] = None, person.heard + TIMEOUT
         while self.members and self.members[-1] is None:
             self.members.pop()
-
-    def _number_of(self, person: Person | None) -> int | None:
-        return next((number for number, each in enumerate(self.members) if each is person), None)
 
     def _new_person(self, request: Request, frame: int) -> Person:
         user = request.user

@@ -77,7 +77,7 @@ def _energy(values: np.ndarray) -> np.ndarray:
 
 
 _CARRIERS = np.arange(_SIZE) - DEFAULT_NUMEROLOGY.dc
-_ALTERNATING = np.resize(np.float32([1, -1]), _SIZE)
+_ALTERNATING = np.resize(np.array([1, -1], np.float32), _SIZE)
 # It also empties the middle subcarrier, where the radio's DC is.
 _UNDO_EARLY = phasor(_CARRIERS * _EARLY / _SIZE) * (_CARRIERS != 0)
 

@@ -32,7 +32,7 @@ from xrpose.mac.schedule import (
 from xrpose.mac.slots import cut_slots
 from xrpose.mac.timing import TimingAdvance
 from xrpose.payload import codec
-from xrpose.payload.concealment import LONGEST_BLEND, TimedFrame
+from xrpose.payload.concealment import TimedFrame
 from xrpose.phy.modem import Demodulator
 from xrpose.phy.modes import MODES
 
@@ -115,9 +115,7 @@ class Station:
         if start < self.now:
             raise InputError(f"a station's time cannot go back, from {self.now} to {start}")
         while self.now < start:
-            if not self.now % FRAME and not any(
-                frame >= self.now // FRAME for frame in self._granted
-            ):
+            if not self.now % FRAME and max(self._granted, default=-1) < self.now // FRAME:
                 self.now = start // FRAME * FRAME
             self._take(np.zeros((self.antennas, min(start - self.now, FRAME - self.now % FRAME))))
         while (done := self.now - start) < len(samples[0]):
@@ -211,28 +209,17 @@ class Station:
             if reference is None:  # It is neither given nor acknowledged.
                 granted.sizes[member] = -1
                 continue
-            person.heard, person.size, person.references[frame] = (
-                max(frame, person.heard),
-                packet.size,
-                imu,
-            )
-            while (oldest := next(iter(person.references))) < frame - uplink.OLDEST_REFERENCE:
-                del person.references[oldest]
+            person.note_packet(frame, packet.size, imu)
             if not packet.leaving:
                 person.give(frame, imu, snr_db[member], self._output)
-            elif self._is_member(member, person):
-                self.roster.remove(member)
+            else:
+                self.roster.remove(person)
 
     def _end_frame(self, frame: int, granted: Granted | None) -> None:
-        for member, person in enumerate(self.roster.members.copy()):
-            if not person:
-                continue
-            if (timeline := person.timeline) and (
-                timeline.holding or frame - timeline.next_index >= LONGEST_BLEND
-            ):
-                timeline.hold(frame + 1)
+        for person in list(filter(None, self.roster.members)):
+            person.conceal_until(frame + 1)
             if frame - person.heard > TIMEOUT:
-                self.roster.remove(member)
+                self.roster.remove(person)
                 name, seconds = person.sender.name.capitalize(), person.heard / FRAME_RATE
                 self._note(f"{name} fell silent at {seconds:.1f} s.")
         if granted:
@@ -287,9 +274,6 @@ class Station:
                 "The cell is full: its members take turns, and all lose the same share of frames."
             )
         return Beacon(self.cell, frame, full, answers, schedule, acks)
-
-    def _is_member(self, member: int, person: Person) -> bool:
-        return member < len(self.roster.members) and self.roster.members[member] is person
 
     def _note(self, event: str) -> None:
         if event not in self.events and len(self.events) < _MOST_EVENTS:

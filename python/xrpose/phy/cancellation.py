@@ -18,6 +18,8 @@ def cancel(samples: np.ndarray, burst: ReceivedBurst) -> None:
     The burst is made again, and its channel is fitted as taps that are quadratics in time. The
     preamble is left out of the fit, since another user's may lie on it.
     """
+    if not burst.header or burst.header.version != burst.mode.air_format:
+        return  # It cannot be made again.
     numerology = burst.mode.numerology
     taps, first = numerology.prefix + 2 * _MORE_TAPS, burst.sample - _MORE_TAPS
     delayed = sliding_window_view(np.pad(as_sent(burst), taps - 1), taps)[max(-first, 0) :]
