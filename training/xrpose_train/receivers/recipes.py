@@ -17,6 +17,7 @@ from xrpose.phy.modes import MODES
 from xrpose.phy.numerology import DEFAULT_NUMEROLOGY, Numerology
 from xrpose_train.loop import Run, load_weights, warm_cosine
 from xrpose_train.receivers.fast import FastReceiver
+from xrpose_train.receivers.interference import DisturbedSlots, SteadySlots
 from xrpose_train.receivers.resnet import FILTERS, ResNet, Separable
 from xrpose_train.receivers.slots import CodedSlots, Slots, SteeredSlots, VariedSlots
 from xrpose_train.soap import Soap
@@ -57,10 +58,15 @@ def train_fast(task: Task, run: Run) -> nn.Module:
 
 
 def _slot_kinds(grid: ResourceGrid) -> list[type[Slots]]:
-    """The slots of each link that uses `grid`: the paper's uncoded one, the coded one, or both."""
-    kinds: list[type[Slots]] = [VariedSlots] if grid.numerology == DEFAULT_NUMEROLOGY else []
-    is_coded = any(mode.grid == grid for mode in MODES.values())
-    return [*kinds, CodedSlots] if is_coded or not kinds else kinds
+    """The slots of each link that uses `grid`: the paper's uncoded one, the coded one, or both.
+
+    The steps take them in turn. Half of the coded link's steps have interference.
+    """
+    if grid.numerology != DEFAULT_NUMEROLOGY:
+        return [CodedSlots, SteadySlots, CodedSlots, DisturbedSlots]
+    if any(mode.grid == grid for mode in MODES.values()):
+        return [VariedSlots, CodedSlots, SteadySlots, DisturbedSlots]
+    return [VariedSlots]
 
 
 def train_resnet_paper(task: Task, run: Run) -> nn.Module:
