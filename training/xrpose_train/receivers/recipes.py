@@ -60,12 +60,12 @@ def train_fast(task: Task, run: Run) -> nn.Module:
 def _slot_kinds(grid: ResourceGrid) -> list[type[Slots]]:
     """The slots of each link that uses `grid`: the paper's uncoded one, the coded one, or both.
 
-    The steps take them in turn. Half of the coded link's steps have interference.
+    The steps take them in turn. The more of them have interference, the more is lost on clean air.
     """
     if grid.numerology != DEFAULT_NUMEROLOGY:
         return [CodedSlots, SteadySlots, CodedSlots, DisturbedSlots]
     if any(mode.grid == grid for mode in MODES.values()):
-        return [VariedSlots, CodedSlots, SteadySlots, DisturbedSlots]
+        return [VariedSlots, CodedSlots, SteadySlots, VariedSlots, CodedSlots, DisturbedSlots]
     return [VariedSlots]
 
 
