@@ -86,7 +86,7 @@ VECTORISED Background::Stretch Background::silence(const RawStream& raw, int64_t
     Sample* row = stretch.samples[a];
     const Sample dc = sum(row, count) / float(count);
     for (int i = 0; i < count + order_; i++) row[i] -= dc;
-    stretch.loading.push_back(kRounding * kRounding * norm(dc));
+    stretch.loading.push_back(kRounding * norm(dc));
   }
   return stretch;
 }
@@ -104,9 +104,8 @@ VECTORISED Background::Stretch Background::under_preamble(const RawStream& raw,
     const Sample dc = sum(row, count) / float(count);
     for (int i = 0; i < count; i++) row[i] -= dc;
     const double power = energy(preamble[a], count) - norm(sum(preamble[a], count)) / count;
-    stretch.loading.push_back((kPreambleResidue * std::max(power, 0.0) +
-                               kRounding * kRounding * energy(preamble[a], count)) /
-                              count);
+    stretch.loading.push_back(
+        (kPreambleResidue * std::max(power, 0.0) + kRounding * energy(preamble[a], count)) / count);
   }
   restore_tones(preamble, offset, stretch.samples);
   return stretch;

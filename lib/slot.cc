@@ -68,6 +68,7 @@ inline Powers powers(const BurstFormat& format, const Sample* x, Sample dc, cons
   tune(x + start, dc, turn + start, settled * length, periods);
   for (int period = 0; period < settled; period++) add(&periods[period * length], length, total);
   const double all = energy(periods, settled * length) / (settled * length);
+  if (all < 1e-9 * norm(dc)) return {};  // The antenna is stuck, and that is rounding.
   const double shared = energy(total, length) / (settled * settled * length);
   const double noise = std::max(all - shared, 0.0) * settled / (settled - 1);
   const int lag = settled / 2, compared = (settled - lag) * length;

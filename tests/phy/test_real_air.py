@@ -212,6 +212,13 @@ def test_cancelling_a_burst_leaves_the_noise(swapped):
     assert np.mean(abs(x[:, burst.sample : burst.end]) ** 2) == pytest.approx(0.01, rel=0.15)
 
 
+def test_a_stuck_antenna_gets_no_second_look():
+    x, synchronizer = scene(2, offset=5e3)[0], Synchronizer(2)
+    x[1] = 3 + 3j
+    [found] = synchronizer(x)
+    assert len(found.y) == FRAMES and not found.disturbed[1:].any()
+
+
 @pytest.mark.parametrize("antennas", [1, 16])
 @pytest.mark.parametrize("level_db", [-20, 0, 20])
 def test_clean_air_gets_no_second_look(antennas, level_db):
