@@ -58,6 +58,7 @@ class Body(NamedTuple):
 class Reception(NamedTuple):
     bodies: dict[str, Body]  # By the name of their folder.
     packets: int
+    speed: float  # Over real time.
 
 
 class ReceiverError(Exception):
@@ -94,7 +95,7 @@ def receive(receiver: Program, folder: Path) -> Reception:
         name = f"user-{report['users'][0]}" if path.parent == out else path.parent.name
         with np.load(path) as arrays:
             bodies[name] = Body(arrays["poses"], arrays["lost"], arrays.get("time"))
-    return Reception(bodies, report["counts"]["delivered"])
+    return Reception(bodies, report["counts"]["delivered"], report["realtime_factor"])
 
 
 @cache
@@ -148,12 +149,12 @@ def percent(count: int, total: int) -> str:
     return f"{100 * count / total:.1f}%" if 0 < count < total else f"{100 * count // total}%"
 
 
-def losses(link: Link, scene: Scene, folder: Path) -> tuple[str, str]:
-    """The cells for frames lost and bursts lost, of the recording in `folder`."""
+def losses(link: Link, scene: Scene, folder: Path) -> tuple[str, str, str]:
+    """The cells for frames lost, bursts lost and speed, of the recording in `folder`."""
     try:
-        bodies, packets = receive(link.receiver, folder)
+        bodies, packets, speed = receive(link.receiver, folder)
     except ReceiverError as error:
-        return str(error), str(error)
+        return str(error), str(error), ""
     sent, right, wrong = scene.frames * len(scene.senders), 0, 0
     for user in range(len(scene.senders)):
         if body := bodies.pop(f"user-{user}", None):
@@ -161,11 +162,11 @@ def losses(link: Link, scene: Scene, folder: Path) -> tuple[str, str]:
             right, wrong = right + counts[0], wrong + counts[1]
     faults = {"wrong poses": wrong, "extra bodies": len(bodies)}
     notes = "".join(f", {fault}: {count}" for fault, count in faults.items() if count)
-    return percent(sent - right, sent) + notes, percent(sent - packets, sent)
+    return percent(sent - right, sent) + notes, percent(sent - packets, sent), f"{speed:.1f}"
 
 
 @cache
-def measure(scene: Scene, links: tuple[Link, ...], seed: int) -> list[tuple[str, str]]:
+def measure(scene: Scene, links: tuple[Link, ...], seed: int) -> list[tuple[str, str, str]]:
     background, results, recorded = scene.background(seed), [], None
     with tempfile.TemporaryDirectory() as scratch:
         for link in links:
@@ -194,8 +195,8 @@ def main() -> None:
     if options.release:
         release = Program((options.release / "xrpose").absolute(), released=True)
         columns = {"0.2.0": Link(release, release), "air format 1": Link(release, tree), **columns}
-    print(f"| impairment | antennas | {' | '.join(columns)} | bursts lost |")
-    print("|---" * (len(columns) + 3) + "|")
+    print(f"| impairment | antennas | {' | '.join(columns)} | bursts lost | speed |")
+    print("|---" * (len(columns) + 4) + "|")
     skipped = []
     for name, (title, scene) in ROWS.items():
         if name not in chosen:
@@ -203,9 +204,10 @@ def main() -> None:
         if scene.missing_files:
             skipped.append(f"Skipped {name}: XRPOSE_DATA lacks {', '.join(scene.missing_files)}.")
             continue
-        frames, bursts = zip(*measure(scene, tuple(columns.values()), options.seed), strict=True)
+        cells = measure(scene, tuple(columns.values()), options.seed)
         antennas = scene.antennas + bool(scene.bad_antenna)
-        print(f"| {title} | {antennas} | {' | '.join(frames)} | {bursts[-1]} |", flush=True)
+        row = title, str(antennas), *(frames for frames, *_ in cells), *cells[-1][1:]
+        print(f"| {' | '.join(row)} |", flush=True)
     print("", *skipped, sep="\n")
 
 
