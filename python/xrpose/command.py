@@ -107,7 +107,7 @@ def add_grid(parser: argparse.ArgumentParser, several: bool = False) -> None:
     )
 
 
-def add_cluster(parser: argparse.ArgumentParser) -> None:
+def add_cluster(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--cluster", metavar="ADDRESS", help="a Dask scheduler to run on (default: this machine)"
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from xrpose.body.skin import Skin
 from xrpose.formats.files import StrPath, write_text
 from xrpose.formats.results import ResultFolder
 from xrpose.outputs.capture import Capture
@@ -20,7 +21,7 @@ REPORT_FILES = ("report.json", "report.html")
 NOTHING_RECEIVED = "nothing-received"
 # A calibration is not among them: it stays at its path until a new one takes its place.
 _EARLIER_RESULTS = (
-    *(place + name for place in ("", "user-*/") for name in POSE_FILES),
+    *(place + name for place in ("", "user-*/") for name in (*POSE_FILES, "link.csv")),
     *REPORT_FILES,
     *("motion.gif", "states.csv", "test-pattern.csv", "test-pattern.png"),
 )
@@ -50,16 +51,21 @@ def finish(
     capture.flush()
     about, report = capture.about(), None
     people = [Person.read(capture, sender) for sender in capture.senders()]
+    # In a simulated cell, those who never joined count too.
+    count = len(about["cell"]["positions"]) if "cell" in about else len(people)
     with results.writing(capture.path) as folder:
         for person in people:
             for name, write in WRITERS.items():
-                path = folder / own_name(name, person.sender, len(people))
+                path = folder / own_name(name, person.sender, count)
                 write(path, person.received, person.times, person.lost)
         if capture.attachment("").is_dir():
             shutil.copytree(capture.attachment(""), folder, dirs_exist_ok=True)
         if about:
             report = _report(about, people, recovered)
-            _write_report(folder, report, about, people, capture)
+            if "cell" in about:
+                report = _write_cell_report(folder, report, about, people, capture)
+            else:
+                _write_report(folder, report, about, people, capture)
     capture.remove()
     return report
 
@@ -101,17 +107,15 @@ def _write_report(
     capture: Capture,
 ) -> None:
     # The Pose Sink writes no report, and should not wait for these to load.
-    from xrpose.inputs.smpl import load_skin
     from xrpose.report.pictures import write_gif
     from xrpose.report.run import write_report_page
     from xrpose.report.states import read_states, state_strips, write_states
 
     write_text(folder / "report.json", json.dumps(report, indent=2) + "\n")
-    smpl = about["smpl"] if about["smpl"] and Path(about["smpl"]).exists() else None
     if states := read_states(capture):
         write_states(states, folder / "states.csv")
     strips = state_strips(states) if states else []
-    write_report_page(folder / "report.html", report, about, people, load_skin(smpl), strips)
+    write_report_page(folder / "report.html", report, about, people, _skin(about), strips)
     if rows := report.get("test_pattern"):
         from xrpose.report.curves import write_pattern
 
@@ -119,3 +123,32 @@ def _write_report(
         write_pattern(folder / "test-pattern", rows, settings["receiver"], settings["pilots"])
     if about["gif"] and people:
         write_gif(folder / "motion.gif", people[0])
+
+
+def _write_cell_report(
+    folder: Path,
+    report: dict[str, Any],
+    about: Mapping[str, Any],
+    people: Sequence[Person],
+    capture: Capture,
+) -> dict[str, Any]:
+    from xrpose.report.cell import cell_report, write_cell_page
+    from xrpose.report.cell_gif import write_cell_gif
+    from xrpose.report.links import LINK_FILE, Link
+
+    links = {person.sender: Link(capture, person.sender) for person in people}
+    report = cell_report(report, about["cell"], links)
+    write_text(folder / "report.json", json.dumps(report, indent=2) + "\n")
+    for person in people:
+        path = folder / own_name(LINK_FILE, person.sender, len(report["users"]))
+        links[person.sender].write(path, person.times, person.lost)
+    write_cell_page(folder / "report.html", report, about, people, links, _skin(about))
+    if about["gif"] and people:
+        write_cell_gif(folder / "motion.gif", about["cell"], people, links)
+    return report
+
+
+def _skin(about: Mapping[str, Any]) -> Skin:
+    from xrpose.inputs.smpl import load_skin
+
+    return load_skin(about["smpl"] if about["smpl"] and Path(about["smpl"]).exists() else None)

@@ -1,5 +1,7 @@
 """Bodies as pictures: side by side, and moving."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -31,15 +33,26 @@ def write_gif(path: StrPath, person: Person) -> None:
             ImageDraw.Draw(half).text((half.width / 2, 2), label, "#333", font, "ma")
             halves.append(np.asarray(half))
         frames.append(Image.fromarray(np.hstack(halves)))
-    # One palette for all frames keeps the background still and the file small.
     extremes = (
         frames[person.lost[:count:_GIF_STRIDE].argmin()],
         frames[person.lost[:count:_GIF_STRIDE].argmax()],
     )
-    palette = Image.fromarray(np.vstack([np.asarray(each) for each in extremes])).quantize(
-        64, Image.Quantize.MAXCOVERAGE
+    save_gif(path, frames, extremes, 64, _GIF_STRIDE)
+
+
+def save_gif(
+    path: StrPath,
+    frames: Sequence[Image.Image],
+    typical: Sequence[Image.Image],
+    colours: int,
+    stride: int,
+) -> None:
+    """One picture for each `stride` frames, in so many `colours` of the `typical` pictures."""
+    # One palette for all frames keeps the background still and the file small.
+    palette = Image.fromarray(np.vstack([np.asarray(each) for each in typical])).quantize(
+        colours, Image.Quantize.MAXCOVERAGE
     )
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     with replacing(path) as partial:
-        duration = 1000 * _GIF_STRIDE // FRAME_RATE
+        duration = 1000 * stride // FRAME_RATE
         first.save(partial, save_all=True, append_images=rest, duration=duration, loop=0)

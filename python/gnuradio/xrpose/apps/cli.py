@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from gnuradio.xrpose.apps.cell_options import add_cell
 from gnuradio.xrpose.apps.options import add_avatar, add_disturbances, add_out, add_suit
 from gnuradio.xrpose.apps.sensing_options import add_grasp, add_sense
 from xrpose import InputError, __version__
@@ -36,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return added
 
     _run(command("run", "send motion through the simulated link"))
+    add_cell(command("cell", "simulate a station and many headsets on people who walk about"))
     _tx(command("tx", "transmit motion to a radio or a recording"))
     _rx(command("rx", "receive motion from a radio or a recording"))
     _ber(command("ber", "measure bit errors, or the coded link's frame loss, against the noise"))

@@ -86,6 +86,10 @@ class ReportingFlowgraph(Flowgraph):
         """[I, Q] pairs to draw beside the spectrum, if the figures have a `signal`."""
         return []
 
+    def more_about(self) -> dict[str, Any]:
+        """Further entries of the capture's description."""
+        return {}
+
     def conclude(self) -> None:
         """Called once the flowgraph has ended, before the results are described."""
 
@@ -196,6 +200,7 @@ class ReportingFlowgraph(Flowgraph):
                 "captions": self.captions,
                 "smpl": smpl and os.fspath(smpl.resolve()),
                 "gif": self.options.gif,
+                **self.more_about(),
             }
         )
 

@@ -65,7 +65,7 @@ class motion_source(Block):
         self._users = users = _count_people(users, len(self._names), first_user)
         super().__init__([], [ports.IMU, ports.POSE], optional_outputs=1)
         given = (
-            _one_each(values, len(self._names), what)
+            one_each(values, len(self._names), what)
             for values, what in ((calibrate, "calibration"), (names, "map"))
         )
         opened = list(map(_open, self._names, *given))
@@ -159,7 +159,7 @@ def _listed(values: Any) -> list[Any]:
     return [values] if values is None or isinstance(values, str | os.PathLike) else list(values)
 
 
-def _one_each(values: Any, inputs: int, what: str) -> list[Any]:
+def one_each(values: Any, inputs: int, what: str) -> list[Any]:
     if len(listed := _listed(values)) not in (1, inputs):
         raise InputError(f"give one {what} for all inputs, or one for each of the {inputs}")
     return listed * (inputs // len(listed))

@@ -11,7 +11,6 @@ import numpy as np
 
 FIELD_OF_VIEW = math.radians(12)
 _PITCH = math.radians(17)
-TOWARDS_CAMERA = np.array([0, math.sin(_PITCH), math.cos(_PITCH)])
 BODY_WIDTH = 1.5
 NAME_HEIGHT = 2.15
 # One place, in metres: the gap to its neighbours, and its reach from the floor's centre.
@@ -39,9 +38,19 @@ def corners(positions: np.ndarray, bodies: int) -> np.ndarray:
     return np.reshape(positions[:, None] + np.array(box), (-1, 3))
 
 
-def frame(points: np.ndarray, aspect: float) -> tuple[np.ndarray, float]:
+def towards_camera(pitch: float) -> np.ndarray:
+    return np.array([0, math.sin(pitch), math.cos(pitch)])
+
+
+TOWARDS_CAMERA = towards_camera(_PITCH)
+
+
+def frame(
+    points: np.ndarray, aspect: float, field_of_view: float = FIELD_OF_VIEW, pitch: float = _PITCH
+) -> tuple[np.ndarray, float]:
     """What to look at, and from how far, to see all `points` from the front."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    right, up, nearer = np.array([(1, 0, 0), _UPWARDS, TOWARDS_CAMERA]) @ (points - centre).T
-    reach = np.maximum(abs(right) / aspect, abs(up)) / math.tan(FIELD_OF_VIEW / 2)
+    axes = (1, 0, 0), towards_camera(pitch + math.pi / 2), towards_camera(pitch)
+    right, up, nearer = np.array(axes) @ (points - centre).T
+    reach = np.maximum(abs(right) / aspect, abs(up)) / math.tan(field_of_view / 2)
     return centre, float((reach + nearer).max())

@@ -3,7 +3,10 @@
 import html
 from collections.abc import Mapping
 
+from xrpose.outputs.grants import MODE_COLOURS, Grant
 from xrpose.outputs.live_page.roster import Person
+from xrpose.outputs.live_page.schedule import in_words
+from xrpose.senders import Sender
 
 # viser dims the panel once its server is gone. That reveals the notice, unless the run has ended.
 # In a narrow window viser lays the panel over the scene, so the scene is made shorter.
@@ -17,6 +20,13 @@ STYLE = """<style>
 .xr-people i { display: inline-block; width: 0.8em; height: 0.8em; margin-right: 0.4em;
   border-radius: 50% }
 .xr-fine { display: inline-block; width: 50% }
+.xr-member { display: flex; align-items: center }
+.xr-member span { flex: 0 0 40% }
+.xr-member span + i { border-radius: 0 }
+.xr-schedule { margin-top: 0.6em }
+.xr-schedule svg { display: block; width: 100%; height: 2em; margin: 0.2em 0; background: #f1f2f5 }
+.xr-schedule span { display: inline-block; margin-right: 0.4em; font-size: 0.9em }
+.xr-schedule i { display: inline-block; width: 0.8em; height: 0.8em; margin-right: 0.3em }
 .xr-warning { color: #b42318; font-weight: 600 }
 div[style*="opacity: 0.5"] .xr-offline { display: block }
 div[style*="opacity: 0.5"]:has(.xr) { opacity: 1 !important }
@@ -30,11 +40,19 @@ div[style*="opacity: 0.5"]:has(.xr) { opacity: 1 !important }
 _OFFLINE = "No connection to the run. This is the last that was heard of it."
 
 
-def panel(notice: str, figures: Mapping[str, str], people: list[Person], now: float) -> str:
-    """`notice` is empty while the run goes on."""
+def panel(
+    notice: str,
+    figures: Mapping[str, str],
+    people: list[Person],
+    now: float,
+    schedule: str,
+    grants: Mapping[Sender, Grant],
+) -> str:
+    """`notice` is empty while the run goes on. `schedule`, as HTML, and `grants` are a cell's."""
     parts = [f'<div class="xr-notice">{_text(notice)}</div>'] if notice else []
     parts += [f"<div>{_text(key)}: <b>{_text(value)}</b></div>" for key, value in figures.items()]
-    rows = [_row(person, person.received.warning(now)) for person in people]
+    parts.append(schedule)
+    rows = [_row(x, x.received.warning(now), grants.get(x.sender)) for x in people]
     parts.append(f'<div class="xr-people">{"".join(rows) or "Nobody has been heard yet."}</div>')
     return f'<div class="xr">{"".join(parts)}</div>'
 
@@ -44,10 +62,13 @@ def offline_notice() -> str:
     return f'<div class="xr"><div class="xr-notice xr-offline">{_OFFLINE}</div></div>'
 
 
-def _row(person: Person, warning: str) -> str:
+def _row(person: Person, warning: str, grant: Grant | None) -> str:
     dot, name = f'<i style="background: rgb{person.sender.colour}"></i>', person.sender.name
     if warning:
         return f'<div class="xr-warning">{dot}{name}: {warning}</div>'
+    if grant:
+        mode = f'<i style="background: rgb{MODE_COLOURS[grant.mode]}"></i>{in_words(grant)}'
+        return f'<div class="xr-member">{dot}<span>{name}</span>{mode}</div>'
     return f'<div class="xr-fine">{dot}{name}</div>'
 
 

@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 
 from xrpose.body.skin import Skin
+from xrpose.channel.places import Place
+from xrpose.mac.station import Station
 from xrpose.outputs.live_page import panel
 from xrpose.outputs.live_page.beam_map import beam_map
+from xrpose.outputs.live_page.place_stage import PlaceStage, Position
 from xrpose.outputs.live_page.roster import Roster, on_stage
+from xrpose.outputs.live_page.schedule import Board
 from xrpose.outputs.live_page.server import start_server, stop_server
 from xrpose.outputs.live_page.stage import Stage
 from xrpose.senders import Sender
@@ -46,6 +50,9 @@ class Viewer:
         self.sweeps = deque[np.ndarray](maxlen=WINDOW)
         self.stays_open = False
         self._roster, self._stage = Roster(), Stage(self.server, skin)
+        self._skin = skin
+        self._board: Board | None = None
+        self._place: PlaceStage | None = None
         gui = self.server.gui
         gui.configure_theme(show_logo=False, show_share_button=False)
         gui.main_panel.dock_right()
@@ -53,7 +60,7 @@ class Viewer:
         self._offline = gui.add_html(panel.offline_notice(), order=-3)
         self._panel = gui.add_html("", order=-2)
         self._pictures = gui.add_html("", order=-1)
-        gui.add_button("Show everybody").on_click(lambda _: self._stage.reframe())
+        gui.add_button("Show everybody").on_click(lambda _: (self._place or self._stage).reframe())
         self._beam_map: Any = None
         self._sliders: list[Any] = []
         self._notice = ""
@@ -65,6 +72,19 @@ class Viewer:
     def show(self, sender: Sender, role: str, pose: np.ndarray, measured: bool = True) -> None:
         """Give every pose [75] of a "sent" or "received" body. The latest is drawn."""
         self._roster.update(sender, role, pose, measured, time.monotonic())
+
+    def watch_station(self, station: Station) -> None:
+        """From now on, show its schedule and events, and each member's mode and SNR."""
+        self._board = Board(station)
+
+    def show_place(self, place: Place, people: int, position: Position) -> None:
+        """From now on, draw users 0 to `people` - 1 where they are in `place`."""
+        self._place = PlaceStage(self.server, self._skin, place, people, position)
+        width, depth = np.ptp(place.outline, axis=0)
+        self.pictures = (
+            f"The floor is {width:.0f} m by {depth:.0f} m. Bodies are drawn at "
+            f"{self._place.scale:g} times life size, on a disc in their mode's colour."
+        )
 
     def add_noise_slider(self, label: str, db: float, on_change: Callable[[float], None]) -> None:
         slider = self.server.gui.add_slider(label, min(-20, db), max(20, db), 0.5, db)
@@ -98,7 +118,10 @@ class Viewer:
         # The clock stops with the stream, whose end is no outage.
         now = self._ended_at or time.monotonic()
         people = self._roster.people(now)
-        self._panel.content = panel.panel(self._notice, self.figures(), people, now)
+        board = self._board
+        grants, schedule = (board.look(), board.html()) if board else ({}, "")
+        figures = self.figures()
+        self._panel.content = panel.panel(self._notice, figures, people, now, schedule, grants)
         self._pictures.content = self.pictures and f'<div class="xr">{self.pictures}</div>'
         if self.sweeps:
             image = beam_map(np.array(self.sweeps.copy()))
@@ -108,6 +131,9 @@ class Viewer:
             )
             self._beam_map.image = image
         with self.server.atomic():
+            if self._place:
+                self._place.draw(people, now, grants)
+                return
             ended = self._ended_at is not None
             self._stage.draw(on_stage(people, now), now, self.captions, self.curls, settle=ended)
 
