@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from xrpose.experiments.capacity import MOST_LOSS, Curve, Point
 from xrpose.formats.files import printable, write_text
@@ -120,7 +120,8 @@ def _draw_losses(axes: Axes, curves: Sequence[Curve]) -> None:
     axes.axhline(MOST_LOSS, color="#555", linewidth=0.8)
     axes.set_yscale("symlog", linthresh=MOST_LOSS / 10, linscale=0.3)  # It has room for no loss.
     axes.set(xlabel="people", ylabel="mean frame loss; bands span the seeds", xlim=0, ylim=(0, 1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(alpha=0.3)
     axes.legend(frameon=False, fontsize=8)
 
@@ -129,7 +130,9 @@ def _draw_capacities(axes: Axes, curves: Sequence[Curve]) -> None:
     for mode in _modes(curves):
         own = sorted((curve.antennas, curve.capacity) for curve in curves if curve.mode == mode)
         axes.plot(*zip(*own, strict=True), marker="o", label=mode)
-    axes.set(xlabel="antennas", xticks=sorted({curve.antennas for curve in curves}), ylim=0)
+    axes.set(xlabel="antennas", xticks=sorted({curve.antennas for curve in curves}))
+    axes.set_ylim(0, 1.08 * max(curve.capacity for curve in curves) + 1)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_ylabel(f"most people tried with under {MOST_LOSS:.0%} mean loss")
     axes.grid(alpha=0.3)
     axes.legend(frameon=False, fontsize=8)

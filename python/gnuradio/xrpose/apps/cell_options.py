@@ -2,7 +2,7 @@
 
 import argparse
 
-from gnuradio.xrpose.apps.options import add_avatar, add_suit
+from gnuradio.xrpose.apps.options import add_avatar, add_playout, add_suit
 from xrpose.command import add_cluster, add_seed, whole_number
 
 
@@ -65,6 +65,7 @@ def add_cell(parser: argparse.ArgumentParser) -> None:
     )
     add_seed(parser)
     add_avatar(parser)
+    add_playout(parser)
     sweeps = parser.add_argument_group(
         "sweeps",
         "These, or several values of --users, --antennas or --mode, write capacity.csv, "
