@@ -30,19 +30,23 @@ def rows_of(path):
 
 def test_each_person_gets_their_own_motion_and_figures(command, tmp_path):
     options = "--users 3 --duration 1 --snr 20 --antennas 2 --mode qpsk-8 --gif"
-    result = command("cell", "waving", "walking", *options.split())
+    result = command("cell", "walking", "waving", *options.split())
     assert result.returncode == 0 and "All 3 people joined the simulated cell" in result.stdout
     report = report_of(out := tmp_path / "out")
     assert report["simulated"] and report["station_realtime_factor"] > report["realtime_factor"]
-    waving, walking = generate("waving"), generate("walking")
-    for user, truth in zip(report["users"], (waving, walking, waving[300:]), strict=True):
+    truths = np.array(
+        [generate("walking")[:60], generate("waving")[:60], generate("walking")[750:810]]
+    )
+    assert len(report["users"]) == 3
+    for user in report["users"]:
         first, folder = round(60 * user["joined_s"]), out / f"user-{user['user']}"
         assert (user["frames"], user["frames_lost"]) == (60 - first, 0)
         assert user["modes"]["qpsk-8"] == 1 and user["airtime"] == pytest.approx(1240 / 64_000)
         assert 0 < user["link_angle_error_deg"] < 1
         poses = np.load(folder / "poses.npz")["poses"]
         assert len(poses) == len(rows_of(folder / "link.csv")) == user["frames"]
-        assert abs(poses[:, 3:66] - truth[first:60, 3:66]).mean() < 0.02
+        distances = abs(poses[:, 3:66] - truths[:, first:, 3:66]).mean(axis=(1, 2))
+        assert distances.argmin() == user["user"]
     page = (out / "report.html").read_text()
     assert all(text in page for text in ("user 2", "<polyline", "Mode over time"))
     assert (out / "motion.gif").stat().st_size

@@ -56,7 +56,8 @@ class PlaceStage:
         disc = ball * (_DISC_RADIUS, 0.03, _DISC_RADIUS)
         self._discs = self._add_instances("discs", disc, capsule_faces(1))
         self._labels = [self._add_label(sender.folder, "", station) for sender in self._senders]
-        self._in_full = server.gui.add_checkbox("All labels", False)
+        # Above the list of people, which may be long.
+        self._in_full = server.gui.add_checkbox("All labels", False, order=-2.5)
         self._caption_size = tuple(np.ptp(floor, axis=0).max() * np.array(_CAPTION_SHARES))
 
     def reframe(self) -> None:
