@@ -35,6 +35,10 @@ class Grant(NamedTuple):
     snr_db: float = math.nan
     backoff_db: float = 0
 
+    def in_words(self) -> str:
+        snr = f", {round(self.snr_db)} dB" if math.isfinite(self.snr_db) else ""
+        return MODE_NAMES[self.mode] + snr
+
 
 def read_grants(granted: Granted, antennas: int) -> dict[Sender, Grant]:
     schedule = granted.schedule

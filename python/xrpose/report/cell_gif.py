@@ -1,6 +1,5 @@
 """A cell as a moving picture: the bodies in their places, and the frame's schedule."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,14 +10,14 @@ from xrpose.body import crowd, render
 from xrpose.clock import FRAME_RATE
 from xrpose.formats.files import StrPath
 from xrpose.mac.schedule import CELL_MODES, FIRST_BURST, FRAME
-from xrpose.outputs.grants import MODE_COLOURS, MODE_NAMES
+from xrpose.outputs.grants import MODE_COLOURS, Grant
 from xrpose.report.links import Link
 from xrpose.report.people import Person
 from xrpose.report.pictures import save_gif
 from xrpose.senders import Sender
 
 _SECONDS, _STRIDE = 8, 6
-_WIDTH, _MARGIN, _FLOOR_DEPTH, _FOOT = 800, 40, 270, 96
+_WIDTH, _MARGIN, _FLOOR_DEPTH, _FOOT = 800, 44, 270, 96
 _CAPTION = 88, 13
 _RECENT = FRAME_RATE // 2  # A caption's mode and SNR are over so many frames, so that it is steady.
 _INK, _FLOOR, _LINES = (50, 50, 50), (234, 236, 240), (214, 217, 223)
@@ -76,27 +75,24 @@ class _Scene:
 
     def draw(self, present: Sequence[tuple[Person, int, Link]]) -> Image.Image:
         """`present` has each person with the index of their frame."""
-        picture, captions = self._empty.copy(), []
+        picture, radius = self._empty.copy(), self._body // 5
         pen = ImageDraw.Draw(picture)
         recent = [link.rows(max(at - _RECENT, 0), at + 1) for _, at, link in present]
-        for index in np.argsort([-rows["y"][-1] for rows in recent]):
-            (person, at, _), rows = present[index], recent[index]
-            row, mode = rows[-1], int(np.bincount(rows["mode"].astype(int)).argmax())
-            (x, y), radius = self._pixel(row["x"], row["y"]), self._body // 5
-            pen.ellipse(
-                (x - radius, y - radius // 3, x + radius, y + radius // 3), MODE_COLOURS[mode]
-            )
+        places = np.array([self._pixel(rows["x"][-1], rows["y"][-1]) for rows in recent])
+        captioned = crowd.captioned(places, _CAPTION)
+        for index in np.argsort([-rows["y"][-1] for rows in recent]):  # From the back.
+            (person, at, _), rows, (x, y) = present[index], recent[index], places[index].tolist()
+            mode = int(np.bincount(rows["mode"].astype(int)).argmax())
+            disc = x - radius, y - radius // 3, x + radius, y + radius // 3
+            pen.ellipse(disc, MODE_COLOURS[mode])
             colour = render.LOST if person.lost[at] else person.sender.colour
             [pose] = crowd.facing(np.nan_to_num(person.received[at : at + 1]), rows["heading"][-1:])
             self._stand(picture, pose, colour, x, y)
-            self._burst(pen, row["start"], row["length"], person.sender.colour)
-            snr = rows["snr_db"][np.isfinite(rows["snr_db"])]
-            text = MODE_NAMES[mode] + (f", {round(float(snr.mean()))} dB" if len(snr) else "")
-            captions.append(((min(max(x, 50), _WIDTH - 50), y + radius // 3 + 1), text))
-        captions.reverse()  # The nearest has the first claim.
-        chosen = crowd.captioned(np.array([place for place, _ in captions]), _CAPTION)
-        for place, text in itertools.compress(captions, chosen):
-            pen.text(place, text, _INK, self._font, "ma", stroke_width=2, stroke_fill=_FLOOR)
+            self._burst(pen, rows["start"][-1], rows["length"][-1], person.sender.colour)
+            if captioned[index]:
+                snr = rows["snr_db"][np.isfinite(rows["snr_db"])]
+                text = Grant(mode, snr_db=float(snr.mean()) if len(snr) else np.nan).in_words()
+                pen.text((x, disc[3] + 1), text, _INK, self._font, "ma")
         return picture
 
     def _stand(

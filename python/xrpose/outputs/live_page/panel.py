@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from xrpose.outputs.grants import MODE_COLOURS, Grant
 from xrpose.outputs.live_page.roster import Person
-from xrpose.outputs.live_page.schedule import in_words
 from xrpose.senders import Sender
 
 # viser dims the panel once its server is gone. That reveals the notice, unless the run has ended.
@@ -67,7 +66,7 @@ def _row(person: Person, warning: str, grant: Grant | None) -> str:
     if warning:
         return f'<div class="xr-warning">{dot}{name}: {warning}</div>'
     if grant:
-        mode = f'<i style="background: rgb{MODE_COLOURS[grant.mode]}"></i>{in_words(grant)}'
+        mode = f'<i style="background: rgb{MODE_COLOURS[grant.mode]}"></i>{grant.in_words()}'
         return f'<div class="xr-member">{dot}<span>{name}</span>{mode}</div>'
     return f'<div class="xr-fine">{dot}{name}</div>'
 

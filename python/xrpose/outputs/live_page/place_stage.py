@@ -15,7 +15,6 @@ from xrpose.channel.places import Place
 from xrpose.outputs.grants import MODE_COLOURS, Grant
 from xrpose.outputs.live_page import layout
 from xrpose.outputs.live_page.roster import Person
-from xrpose.outputs.live_page.schedule import in_words
 from xrpose.senders import Sender
 
 Position = Callable[[int], tuple[float, float, float]]
@@ -83,7 +82,7 @@ class PlaceStage:
         in_full = crowd.captioned(np.c_[x, y], self._caption_size) | self._in_full.value
         for sender, label, grant, place in zip(self._senders, self._labels, own, feet, strict=True):
             warning = signals[sender].warning(now) if sender in signals else ""
-            caption = f"{sender.name}\n{warning or in_words(grant)}"
+            caption = f"{sender.name}\n{warning or grant.in_words()}"
             label.text = caption if in_full[sender.user] else str(sender.user)
             label.position = place + _NAME_HEIGHT * self.scale * _UP
 

@@ -8,7 +8,7 @@ from collections import deque
 from xrpose.clock import FRAME_RATE
 from xrpose.mac.schedule import CELL_MODES, CONTENTION_SLOT, FIRST_BURST, FRAME
 from xrpose.mac.station import Granted, Station
-from xrpose.outputs.grants import MODE_COLOURS, MODE_NAMES, Grant, read_grants
+from xrpose.outputs.grants import MODE_COLOURS, Grant, read_grants
 from xrpose.senders import Sender
 
 # Modes and SNRs change in every frame, so what is shown is over so many.
@@ -55,11 +55,6 @@ class Board:
             f"{_key(_BEACON, 'beacon')} {_key(_CONTENTION, 'contention slots')}<br>"
             f"{' '.join(modes)}</div>"
         ) + "".join(f'<div class="xr-warning">{event}</div>' for event in events)
-
-
-def in_words(grant: Grant) -> str:
-    snr = f", {round(grant.snr_db)} dB" if math.isfinite(grant.snr_db) else ""
-    return MODE_NAMES[grant.mode] + snr
 
 
 def _bar(start: int, length: int, colour: tuple[int, ...]) -> str:
