@@ -26,9 +26,9 @@ def cell_report(
 ) -> dict[str, Any]:
     """`report`, with a row in `users` for everyone. One who never joined has lost every frame."""
     rows = {row["user"]: row for row in report["people"]}
-    users = []
+    users = list[dict[str, Any]]()
     for sender in map(Sender, range(len(cell["positions"]))):
-        user = {"name": sender.name, "user": sender.user, "joined_s": None}
+        user: dict[str, Any] = {"name": sender.name, "user": sender.user, "joined_s": None}
         user |= {"frames": cell["frames"], "frames_lost": cell["frames"]}
         user |= {"link_angle_error_deg": None, "airtime": 0.0, "snr_db": None, "modes": {}}
         if row := rows.get(sender.user):

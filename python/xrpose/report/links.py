@@ -16,14 +16,15 @@ from xrpose.outputs.grants import MODE_NAMES, Grant
 from xrpose.senders import Sender
 
 LINK, LINK_FILE = "link", "link.csv"
-_ROW = np.dtype([(name, np.float32) for name in ("x", "y", "heading", *Grant._fields)])
+_FIELDS = "x", "y", "heading", *Grant._fields
+_ROW = np.dtype([(name, np.float32) for name in _FIELDS])
 
 
 class Link:
     """The rows of one person, which begin with their first frame."""
 
     def __init__(self, capture: Capture, sender: Sender) -> None:
-        self._track = capture.track(sender, LINK, len(_ROW)) or Track([], len(_ROW))
+        self._track = capture.track(sender, LINK, len(_FIELDS)) or Track([], len(_FIELDS))
 
     def __len__(self) -> int:
         return len(self._track)
