@@ -24,6 +24,8 @@ _LEAST_FACTOR, _FIRST_FACTOR, _MOST_FACTOR, _FACTOR_STEP = 1.5, 2.2, 3.5, 0.02
 _MEAN_WEIGHT, _ERROR_WEIGHT, _SIZE_WEIGHT, _LATEST_WEIGHT = 0.15, 0.03, 0.3, 0.2
 _FIRST_ERROR_DB, _FIRST_SIZE = 3.0, 592
 LEAST_SINR_DB = -12.0  # Pilots tell no less from silence.
+# A member's own margin rises so much with a loss, and falls back over so many packets.
+_CAUTION_DB, _CAUTION_PACKETS, _MOST_CAUTION_DB = 1.5, 100, 6
 _SPARE_DB = 4  # Kept above the margin when power is turned down.
 _RELIEFS_DB = 0, 0.5, 1, 1.5, 2  # Taken off every margin before members must take turns.
 
@@ -38,7 +40,8 @@ class Adaptation:
 
     A grant is used three frames after the last burst that is known, which is longer than a fade
     lasts at walking pace. So the prediction is mostly the recent mean, and the margin follows how
-    far off it has been for that member. An outer loop scales all margins to TARGET_LOSS.
+    far off it has been for that member. An outer loop scales all margins to TARGET_LOSS, and a
+    member's own losses add to its margin for a while, so that no one bears them all.
 
     Args:
         fixed: the index of a mode that every member gets, at full power.
@@ -50,12 +53,12 @@ class Adaptation:
     def __init__(self, fixed: int | None = None) -> None:
         self._fixed, self._factor, self._relieved = fixed, _FIRST_FACTOR, False
         self.sinr_db, self._latest, self._variance, self._bits = np.zeros((4, MOST_MEMBERS))
-        self._waited = np.zeros(MOST_MEMBERS, int)
+        self._waited, self._caution = np.zeros(MOST_MEMBERS, int), np.zeros(MOST_MEMBERS)
 
     def start(self, member: int, sinr_db: float) -> None:
         self.sinr_db[member] = self._latest[member] = sinr_db
         self._variance[member], self._bits[member] = _FIRST_ERROR_DB**2, _FIRST_SIZE
-        self._waited[member] = 0
+        self._waited[member] = self._caution[member] = 0
 
     def predicted_db(self) -> np.ndarray:
         return np.asarray(self.sinr_db + _LATEST_WEIGHT * (self._latest - self.sinr_db))
@@ -85,6 +88,8 @@ class Adaptation:
         heard = members[whole]
         self._bits[heard] += _SIZE_WEIGHT * (np.take(SIZES, sizes[whole]) - self._bits[heard])
         if not self._relieved:
+            caution = self._caution[members] + _CAUTION_DB * (~whole - 1 / _CAUTION_PACKETS)
+            self._caution[members] = caution.clip(0, _MOST_CAUTION_DB)
             # No margin would have saved a burst in the most robust mode.
             lost = np.count_nonzero(~whole) if mode else 0
             factor = self._factor + _FACTOR_STEP * (lost - TARGET_LOSS * len(members))
@@ -93,7 +98,8 @@ class Adaptation:
     def schedule(self, present: np.ndarray) -> Schedule:
         """The grants for those members' numbers at which `present` is true."""
         count = len(present)
-        floor = (self.predicted_db() - self._factor * np.sqrt(self._variance))[:count]
+        margins = self._factor * np.sqrt(self._variance) + self._caution
+        floor = (self.predicted_db() - margins)[:count]
         surplus = floor[:, None] - required_sinr_db(self._bits[:count].clip(SIZES[0]))
         for relief in _RELIEFS_DB:
             shortest = (surplus[:, 1:] + relief >= 0).sum(axis=1)
