@@ -41,6 +41,10 @@ class BeaconLock:
         """Its own time at a sample of one of the station's frames."""
         return round(self._start + (frame - self._frame + sample / FRAME) * self._period)
 
+    def frame_at(self, sample: int) -> int:
+        """The station's frame in which one of its own samples lies."""
+        return self._frame + int((sample - self._start) // self._period)
+
     def wanted(self, until: int) -> range:
         """The next samples before `until` that it listens to."""
         if not self.beacons:
