@@ -40,6 +40,13 @@ parameters:
   dtype: real
   default: '0'
   hide: part
+- id: timed
+  label: Exact times
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 
 outputs:
 - label: samples
@@ -52,7 +59,7 @@ asserts:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.soapy_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset})
+  make: xrpose.soapy_receiver(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, channels=${channels}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset}, timed=${timed})
 
 documentation: |
   gr-soapy's Source, set up for this waveform, with one or two channels. A gain of None is half
@@ -68,5 +75,8 @@ documentation: |
 
   Writes rx_rate and rx_freq at the start and after each overflow that the driver reports, and rx_time
   if the device has a clock. Without one, an overflow gets an rx_time of nil.
+
+  With exact times, which a cell needs, the device's clock shows every drop, also one that its
+  driver does not report. The device must be full duplex and have a clock.
 
 file_format: 1

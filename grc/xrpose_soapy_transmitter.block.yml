@@ -36,6 +36,13 @@ parameters:
   dtype: real
   default: '0'
   hide: part
+- id: timed
+  label: Timed bursts
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
 
 inputs:
 - label: samples
@@ -44,7 +51,7 @@ inputs:
 
 templates:
   imports: from gnuradio import xrpose
-  make: xrpose.soapy_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset})
+  make: xrpose.soapy_transmitter(args=${args}, freq=${freq}, gain=${gain}, antenna=${antenna}, numerology=${numerology}, rate=${rate}, lo_offset=${lo_offset}, timed=${timed})
 
 documentation: |
   gr-soapy's Sink, set up for this waveform. Frequency and gain have no default, since they
@@ -59,5 +66,8 @@ documentation: |
   Input samples: complex samples at 3.84 MS/s, with full scale at 1.
 
   Tags are ignored.
+
+  Timed bursts work as in the USRP Transmitter, and a cell needs them. The device must be full
+  duplex and have a clock.
 
 file_format: 1

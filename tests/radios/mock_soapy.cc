@@ -1,9 +1,11 @@
 // A SoapySDR driver on files in the working folder. It receives rx.cf32 and then zeros, transmits
-// into tx.cf32, and lists its settings in settings.txt.
-//   like=HackRF|PlutoSDR|bladeRF  whose rates it offers, and how it reports a drop
+// into tx.cf32, and lists its settings in settings.txt and its timed bursts in bursts.txt.
+//   like=HackRF|PlutoSDR|bladeRF|Lime  whose rates, clock and reports of a drop it has
 //   drop_at=N,drop=M              loses M samples after the first N
 //   channels=2                    has a second channel, which alone hears rx.cf32
 //   die_at=N                      fails every read or write after N samples, as when unplugged
+//   slow=N                        receives N times slower than real time, not as fast as it can
+//   clock=N                       its clock shows N ms whenever it is asked
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Registry.hpp>
 #include <algorithm>
@@ -26,10 +28,14 @@ class Mock : public Device {
         drop_at_(std::stoll("0" + args["drop_at"])),
         drop_(std::stoll("0" + args["drop"])),
         die_at_(std::stoll("0" + args["die_at"])),
+        slow_(std::stoll("0" + args["slow"])),
+        clock_(std::stoll("0" + args["clock"])),
         channels_(args.count("channels") ? std::stoul(args["channels"]) : 1) {}
 
   size_t getNumChannels(int) const override { return channels_; }
-  bool hasHardwareTime(Name) const override { return like_ == "bladeRF"; }
+  bool hasHardwareTime(Name) const override { return like_ == "bladeRF" || like_ == "Lime"; }
+  long long getHardwareTime(Name) const override { return clock_ * 1000000; }
+  bool getFullDuplex(int, size_t) const override { return like_ != "HackRF"; }
   bool hasGainMode(int direction, size_t) const override { return direction == SOAPY_SDR_RX; }
   Range getGainRange(int, size_t) const override { return {0, 60}; }
   RangeList getFrequencyRange(int, size_t) const override { return {{70e6, 6e9}}; }
@@ -55,44 +61,50 @@ class Mock : public Device {
 
   Stream* setupStream(int direction, Name, const std::vector<size_t>& channels,
                       const Kwargs&) override {
-    streamed_ = channels.size();
     if (direction == SOAPY_SDR_RX) {
-      file_.open("rx.cf32", std::ios::in | std::ios::binary);
-    } else {
-      file_.open("tx.cf32", std::ios::out | std::ios::binary);
+      streamed_ = channels.size();
+      received_.open("rx.cf32", std::ios::in | std::ios::binary);
+      return reinterpret_cast<Stream*>(&received_);
     }
-    return reinterpret_cast<Stream*>(this);
+    sent_.open("tx.cf32", std::ios::out | std::ios::binary);
+    return reinterpret_cast<Stream*>(&sent_);
   }
-  void closeStream(Stream*) override { file_.close(); }
+  void closeStream(Stream* stream) override { reinterpret_cast<std::fstream*>(stream)->close(); }
   size_t getStreamMTU(Stream*) const override { return 1 << 16; }
 
-  int readStream(Stream*, void* const* buffers, size_t count, int&, long long& nanoseconds,
+  int readStream(Stream*, void* const* buffers, size_t count, int& flags, long long& nanoseconds,
                  long) override {
-    if (dead()) return SOAPY_SDR_STREAM_ERROR;
+    if (dead(position_)) return SOAPY_SDR_STREAM_ERROR;
     if (drop_ && position_ == drop_at_) {
       position_ += drop_;
-      file_.seekg(position_ * SAMPLE_BYTES);
-      if (like_ != "PlutoSDR") return SOAPY_SDR_OVERFLOW;
+      received_.seekg(position_ * SAMPLE_BYTES);
+      if (like_ != "PlutoSDR" && like_ != "Lime") return SOAPY_SDR_OVERFLOW;
     }
     if (position_ < drop_at_) count = std::min<size_t>(count, drop_at_ - position_);
     for (size_t n = 0; n < streamed_; ++n) std::memset(buffers[n], 0, count * SAMPLE_BYTES);
-    file_.read(static_cast<char*>(buffers[streamed_ - 1]), count * SAMPLE_BYTES);
+    received_.read(static_cast<char*>(buffers[streamed_ - 1]), count * SAMPLE_BYTES);
     nanoseconds = std::llround(position_ * 1e9 / rate_);
+    flags = hasHardwareTime("") ? SOAPY_SDR_HAS_TIME : 0;
     position_ += count;
+    std::this_thread::sleep_for(std::chrono::duration<double>(slow_ * count / rate_));
     return count;
   }
 
-  int writeStream(Stream*, const void* const* buffers, size_t count, int&, long long,
-                  long) override {
-    if (dead()) return SOAPY_SDR_STREAM_ERROR;
-    position_ += count;
-    file_.write(static_cast<const char*>(buffers[0]), count * SAMPLE_BYTES);
+  int writeStream(Stream*, const void* const* buffers, size_t count, int& flags,
+                  long long nanoseconds, long) override {
+    if (dead(written_)) return SOAPY_SDR_STREAM_ERROR;
+    if (flags & SOAPY_SDR_HAS_TIME) {
+      std::ofstream("bursts.txt", std::ios::app) << nanoseconds << ' ' << written_ << '\n';
+      count = std::min<size_t>(count, 1000);  // Drivers take a part, as their buffers allow.
+    }
+    written_ += count;
+    sent_.write(static_cast<const char*>(buffers[0]), count * SAMPLE_BYTES);
     return count;
   }
 
  private:
-  bool dead() const {
-    if (!die_at_ || position_ < die_at_) return false;
+  bool dead(long long samples) const {
+    if (!die_at_ || samples < die_at_) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));  // gr-soapy logs every failure.
     return true;
   }
@@ -102,10 +114,10 @@ class Mock : public Device {
   }
 
   std::string like_;
-  long long drop_at_, drop_, die_at_, position_ = 0;
+  long long drop_at_, drop_, die_at_, slow_, clock_, position_ = 0, written_ = 0;
   size_t channels_, streamed_ = 0;
   double rate_ = 0, frequency_ = 0;
-  std::fstream file_;
+  std::fstream received_, sent_;
 };
 
 Registry registry(

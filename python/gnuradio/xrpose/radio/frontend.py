@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,8 @@ class Downconverter(Converter):
         super().__init__(streams, streams, most=BUFFER_SAMPLES)
         enlarge_buffers(self, streams, receive_buffer(sample_rate))
         self._resampler = Resampler(rate, sample_rate, channels, lo_offset)
-        self._sample_rate, self._lo_offset = sample_rate, lo_offset
+        # The ratio may miss `sample_rate` by some ppm, which matters to whoever times a burst.
+        self._true_rate, self._lo_offset = float(Fraction(rate) * self._resampler.ratio), lo_offset
         self._given, self._origin = 0, (0, 0)  # The input and the output at the last break.
 
     def convert(self, inputs: list[np.ndarray]) -> Iterator[Piece]:
@@ -128,7 +130,7 @@ class Downconverter(Converter):
             offset = self._origin[1] + int((tag.offset - self._origin[0]) * self._resampler.ratio)
             key, value = str(tag.key), tag.value
             if key == "rx_rate":
-                value = pmt.from_double(self._sample_rate)
+                value = pmt.from_double(self._true_rate)
             elif key == "rx_freq":
                 value = pmt.from_double(pmt.to_double(value) - self._lo_offset)
             self.add_item_tag(port, offset, tag.key, value)

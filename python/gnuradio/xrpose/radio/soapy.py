@@ -6,6 +6,8 @@ from typing import Any
 from gnuradio import soapy
 
 from gnuradio.xrpose.radio import frontend
+from gnuradio.xrpose.radio.soapy_streams import TimedDevice, TimedSink, TimedSource
+from gnuradio.xrpose.radio.timed import BurstTimer
 from gnuradio.xrpose.runtime import ports
 from gnuradio.xrpose.runtime.base import Hierarchy
 from xrpose.errors import InputError, one_line, require_one_of
@@ -19,7 +21,7 @@ _TAIL_SECONDS = 0.3
 
 
 class soapy_transmitter(Hierarchy):
-    """Samples to a SoapySDR device, as one continuous stream.
+    """Samples to a SoapySDR device.
 
     `freq` (Hz) and `gain` (dB) have no default, since they radiate.
 
@@ -27,6 +29,8 @@ class soapy_transmitter(Hierarchy):
         args: SoapySDR's, such as "driver=hackrf".
         rate: the device's, samples a second; None for the lowest that suits it.
         lo_offset: how far above `freq` its oscillator is tuned, Hz, to keep the spike out of band.
+        timed: send bursts by the device's clock, as `BurstTimer` does; otherwise every sample. The
+            device must be full duplex and have a clock.
     """
 
     def __init__(
@@ -38,22 +42,38 @@ class soapy_transmitter(Hierarchy):
         numerology: Numerology = DEFAULT_NUMEROLOGY,
         rate: float | None = None,
         lo_offset: float = 0.0,
+        timed: bool = False,
     ) -> None:
         own = numerology.sample_rate
         tuning = frontend.transmit_tuning(freq, gain, antenna, own, rate, lo_offset)
         super().__init__([ports.SAMPLES], [])
         self.device, rate = _open(soapy.sink, args, 1, tuning)
+        self.converter: frontend.Upconverter
+        if timed:
+            device = TimedDevice(args)
+            self.converter = BurstTimer(own, rate, lo_offset, device.seconds)
+            self._sink = TimedSink(device)
+            self.connect(self, self.converter)
+            self.connect(self.converter.output, self._sink)
+            return
         self.converter = frontend.Upconverter(own, rate, lo_offset, _TAIL_SECONDS)
         self.connect(self, self.converter)
         self._watchdog = frontend.Watchdog(self.device, rate)
         for block in (self.device, self._watchdog):
             self.connect(self.converter.output, block)
 
+    @property
+    def late(self) -> int:
+        """How many frames were dropped because the host was too late for them."""
+        timer = self.converter
+        return timer.late + self._sink.late if isinstance(timer, BurstTimer) else 0
+
 
 class soapy_receiver(Hierarchy):
     """Samples from one or two channels of a SoapySDR device, with its automatic gain off.
 
-    Without `gain`, half of its range is used. The other arguments are `soapy_transmitter`'s.
+    Without `gain`, half of its range is used. With `timed`, the device's clock shows every drop,
+    also one that its driver does not report. The other arguments are `soapy_transmitter`'s.
     """
 
     def __init__(
@@ -66,6 +86,7 @@ class soapy_receiver(Hierarchy):
         numerology: Numerology = DEFAULT_NUMEROLOGY,
         rate: float | None = None,
         lo_offset: float = 0.0,
+        timed: bool = False,
     ) -> None:
         own = numerology.sample_rate
         tuning = frontend.receive_tuning(freq, gain, antenna, own, rate, lo_offset)
@@ -73,9 +94,10 @@ class soapy_receiver(Hierarchy):
         super().__init__([], [ports.SAMPLES] * channels)
         self.device, rate = _open(soapy.source, args, channels, tuning)
         self.converter = frontend.Downconverter(rate, own, channels, lo_offset)
+        self._source = TimedSource(TimedDevice(args), channels, rate) if timed else self.device
         for channel in range(channels):
-            self.device.set_min_output_buffer(channel, frontend.receive_buffer(rate))
-            self.connect(*((block, channel) for block in (self.device, self.converter, self)))
+            self._source.set_min_output_buffer(channel, frontend.receive_buffer(rate))
+            self.connect(*((block, channel) for block in (self._source, self.converter, self)))
 
 
 def _open(

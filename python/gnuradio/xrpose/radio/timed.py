@@ -1,4 +1,4 @@
-"""A stream with silence in it, as bursts that a USRP sends by its own clock."""
+"""A stream with silence in it, as bursts that a radio sends by its own clock."""
 
 import itertools
 import math
@@ -72,6 +72,11 @@ class BurstTimer(Upconverter):
     def _due(self, sample: int) -> float:
         return (self._origin or 0.0) + sample / self._sample_rate
 
+    def _frame_of(self, sample: int) -> int:
+        """Bursts that bring their own times need have no silence between them to count by."""
+        origin = round(self._due(0) * self._sample_rate) if self._told else 0
+        return int((origin + sample) * FRAME_RATE // self._sample_rate)
+
     def _follow(self, sample: int, seconds: float) -> None:
         if not (self._told and abs(seconds - self._due(sample)) * self._sample_rate < 2):
             self._close()
@@ -92,7 +97,7 @@ class BurstTimer(Upconverter):
         if not self._wait_for(begin):
             self._close()
             self._end = start + len(samples)
-            first, last = (int(n * FRAME_RATE // self._sample_rate) for n in (start, self._end - 1))
+            first, last = map(self._frame_of, (start, self._end - 1))
             self.late += last - max(first - 1, self._late_frame)
             self._late_frame = last
             return

@@ -36,6 +36,7 @@ _TO_PMT = {
     "signal": pmt.from_long,  # What a burst's signal field states; 0 in air format 1.
     "blind": pmt.from_bool,  # Whether no sensor was behind a pose. Written where it changes.
     "rx_time": to_uhd_time,  # The radio's own time, where it gave one.
+    "rx_rate": pmt.from_double,  # Samples in one of its seconds.
     "tx_time": lambda value: value,  # When a radio is to send it; passed on as it is.
     "tx_sob": pmt.from_bool,  # On the first sample of a burst that a USRP sends,
     "tx_eob": pmt.from_bool,  # and on its last.
