@@ -17,6 +17,7 @@ from xrpose.body.generated import generate
 from xrpose.formats.recordings import RecordingWriter
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import virtual_imus
+from xrpose.mac.station import Station
 from xrpose.payload.quantizer import Quantizer
 from xrpose.phy.waveform import modulate
 from xrpose.sensing.beams.classifier import GestureClassifier
@@ -71,6 +72,21 @@ def on_the_air(bursts: np.ndarray) -> np.ndarray:
     return (frames.ravel() + noise @ [1, 1j]).astype(np.complex64)
 
 
+class OneStream(gr.hier_block2):
+    """A cell's block with samples as its one input, and its bursts as its one output."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__("cell", gr.io_signature(1, 1, 8), gr.io_signature(1, 1, 8))
+        self.block = block
+        if isinstance(block, xrpose.cell_station):
+            self.connect(self, block, blocks.null_sink(75 * 4))
+            self.connect((block, 1), self)
+        else:
+            self.motion = xrpose.motion_source(repeat=True)
+            self.connect(self.motion, block, self)
+            self.connect(self, (block, 1))
+
+
 def link_cases(folder: Path) -> dict[str, Case]:
     grid, bind = GRID, functools.partial
     poses = generate()[:FRAMES]
@@ -110,6 +126,8 @@ def link_cases(folder: Path) -> dict[str, Case]:
     for _ in range(10 * SAMPLE_SECONDS):
         recording.write(air[:, None])
     recording.close()
+    beacons = Station().transmit(FRAMES * GRID.numerology.frame_length)
+    downlink = on_the_air(np.array([each.samples for each in beacons]))
     resnet = Case(bind(xrpose.neural_receiver, grid, 16, "resnet", 0.2), [y])
     ofdm_tx = Case(stock_transmitter, [data], len(data))
     ofdm_rx = Case(stock_receiver, [stock_air], SAMPLES)
@@ -159,6 +177,9 @@ def link_cases(folder: Path) -> dict[str, Case]:
         "radio_receiver": Case(
             bind(xrpose.radio_receiver, grid), [air], SAMPLES, peer=("ofdm_rx", ofdm_rx)
         ),
+        # A recording cannot answer, so these have no members; `xrpose cell` times a full station.
+        "cell_station": Case(lambda: OneStream(xrpose.cell_station()), [downlink], SAMPLES),
+        "cell_headset": Case(lambda: OneStream(xrpose.cell_headset()), [downlink], SAMPLES),
         "sigmf_source": Case(
             bind(xrpose.sigmf_source, folder / "air"),
             rate=SAMPLES,

@@ -12,6 +12,8 @@ import pytest
 import yaml
 from gnuradio import xrpose
 
+from tests.radios.cell_signals import EDGE, FRAME, beacons_in, empty_cell, hear_requests
+
 ROOT = Path(__file__).parents[2]
 DEFINITIONS = {
     path.name.removesuffix(".block.yml"): yaml.safe_load(path.read_text())
@@ -37,6 +39,28 @@ while len(pictures) < 5 or graph.bit_errors.series.count < 60:
 graph.stop()
 graph.wait()
 print(graph.bit_errors.series.mean)
+"""
+# Runs an example of the cell, and lists the time and the place of each burst that gr-uhd is given.
+TAP_BURSTS = """
+import importlib, os, sys, time
+import numpy as np, pmt
+from gnuradio import blocks
+folder, name = sys.argv[1:]
+sys.path.append(folder)
+device = os.environ["USRP_ARGS"] + ",recv_buff_size=200000"
+graph = getattr(importlib.import_module(name), name)(device=device, freq=2.45e9, tx_gain="10")
+graph.connect(graph.usrp_out.converter.output, tap := blocks.vector_sink_c())
+graph.start()
+while graph.cell.node.clock.now < 3_000_000 and not graph.cell.node.ended.wait(0.05):
+    pass
+graph.cell.end()
+graph.cell.node.ended.wait(1)
+time.sleep(0.5)
+graph.stop()
+graph.wait()
+stamps = [tag for tag in tap.tags() if str(tag.key) == "tx_time"]
+origin = graph.cell.node.clock.seconds_at(0)
+np.savetxt("bursts", [(sum(pmt.to_python(x.value)) - origin, x.offset) for x in stamps])
 """
 
 
@@ -125,6 +149,24 @@ def test_the_loopback_example_sends_and_receives_at_once(compiled, usrp, command
     assert result.returncode == 0, result.stderr
     assert len(sent) // 30 == 64_000
     assert np.sum(~np.load(tmp_path / "out" / "poses.npz")["lost"]) >= 29
+
+
+def timed_bursts(usrp, compiled, folder, name, received):
+    result, sent = usrp(received, sys.executable, "-c", TAP_BURSTS, compiled, name)
+    assert result.returncode == 0, result.stderr
+    seconds, offsets = np.loadtxt(folder / "bursts", ndmin=2).T
+    return list(zip(seconds * 3.84e6, np.split(sent, offsets.astype(int))[1:], strict=True))
+
+
+def test_the_station_example_times_its_beacons_on_the_simulated_usrp(compiled, usrp, tmp_path):
+    for at, samples in timed_bursts(usrp, compiled, tmp_path, "cell_station", np.zeros(5_000_000)):
+        [beacon] = beacons_in(samples)
+        assert at + EDGE == pytest.approx(beacon.frame * FRAME, abs=0.1)
+
+
+def test_the_headset_example_times_its_requests_on_the_simulated_usrp(compiled, usrp, tmp_path):
+    bursts = timed_bursts(usrp, compiled, tmp_path, "cell_headset", empty_cell(80))
+    assert abs(hear_requests(bursts).advance) <= 3
 
 
 @pytest.mark.parametrize("name", ["sensing", "everything"])

@@ -20,6 +20,8 @@ _MODULES = {
     ".radio.sync": ("burst_sync",),
     ".radio.transmitter": ("radio_transmitter",),
     ".radio.receiver": ("radio_receiver",),
+    ".radio.cell_station": ("cell_station",),
+    ".radio.cell_headset": ("cell_headset",),
     ".radio.pattern": ("pattern_source", "pattern_meter"),
     ".radio.sigmf": ("sigmf_source", "sigmf_sink"),
     ".radio.raw": ("raw_source", "raw_sink"),
