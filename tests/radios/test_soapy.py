@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from tests.radios.cell_signals import EDGE, FRAME, beacons_in, empty_cell, hear_requests
 from xrpose.body import skeleton
 from xrpose.inputs.motion import load_poses
 
@@ -123,3 +124,44 @@ def test_what_a_device_cannot_do_is_refused_before_it_transmits(isolated, tmp_pa
     for message, line in zip(cases, printed.splitlines(), strict=True):
         assert message in line
     assert not (tmp_path / "tx.cf32").exists()
+
+
+def timed_bursts(folder):
+    """Each burst's first sample and its samples, at the waveform's rate."""
+    nanoseconds, offsets = np.loadtxt(folder / "bursts.txt", np.int64, ndmin=2).T
+    bursts = np.split(np.fromfile(folder / "tx.cf32", np.complex64), offsets)
+    assert not len(bursts[0])  # Nothing is sent without a time.
+    resampled = [signal.resample_poly(burst, 4, 5) for burst in bursts[1:]]
+    return list(zip(nanoseconds * 3.84e-3, resampled, strict=True))
+
+
+def test_a_station_keeps_its_beacons_on_time_across_a_drop_and_sends_none_late(isolated, tmp_path):
+    mock = "driver=mock,like=Lime,slow=4,clock=90,drop_at=1000000,drop=123457"
+    radio = "--soapy", mock, "--freq", 2.45e9, "--gain", 7, "--duration", 0.5
+    assert "no headset was heard" in isolated(tmp_path, "xrpose", "station", *radio, status=1)
+    frames = []
+    for at, samples in timed_bursts(tmp_path):
+        [beacon] = beacons_in(samples)
+        assert at + EDGE == pytest.approx(beacon.frame * FRAME, abs=0.5)  # The drop is not whole.
+        frames.append(beacon.frame)
+    assert frames[0] >= 6 and frames[-1] > 15  # The clock has passed frame 5.
+    counts = json.loads((tmp_path / "out/report.json").read_text())["counts"]
+    assert counts["overflows"] == 1 and counts["late_bursts"] > 0
+
+
+def test_a_headset_asks_to_join_in_the_contention_slots_across_a_drop(isolated, tmp_path):
+    signal.resample_poly(empty_cell(45), 5, 4).astype("F").tofile(tmp_path / "rx.cf32")
+    mock = "driver=mock,like=Lime,slow=4,drop_at=200000,drop=12345,die_at=3600000"
+    radio = "--soapy", mock, "--freq", 2.45e9, "--gain", 7, "--user", 9
+    assert "no longer receives" in isolated(tmp_path, "xrpose", "headset", *radio, status=1)
+    person = hear_requests(timed_bursts(tmp_path))
+    assert person.sender.user == 9 and abs(person.advance) <= 3
+
+
+@pytest.mark.parametrize(
+    ("like", "cause"), [("HackRF", "cannot send and receive at once"), ("PlutoSDR", "has no clock")]
+)
+def test_a_device_that_cannot_be_in_a_cell_is_refused(isolated, tmp_path, like, cause):
+    radio = "--soapy", f"driver=mock,like={like}", "--freq", 2.45e9, "--gain", 7
+    [line] = isolated(tmp_path, "xrpose", "headset", *radio, status=1).splitlines()
+    assert cause in line and not (tmp_path / "tx.cf32").exists()

@@ -34,6 +34,7 @@ PLOTS = {
 }
 COUNTS = {
     "overflows": ("times that the radio dropped samples", "{:,}"),
+    "late_bursts": ("bursts dropped because the host was late", "{:,}"),
     "preambles": ("preambles seen", "{:,}"),
     "bursts": ("bursts found", "{:,}"),
     "test_patterns": ("test patterns", "{:,}"),
@@ -62,6 +63,7 @@ SETTINGS = {
     "hold": ("a channel lasts", "{:g} s, or one burst if that is longer"),
     "freq": ("carrier frequency", "{:,.0f} Hz"),
     "gain": ("receive gain", "{:g} dB"),
+    "transmit_gain": ("transmit gain", "{:g} dB"),
     "receiver": ("receiver", "{}"),
     "users": ("people", "{}"),
     "pose_model": ("pose model", "{}"),

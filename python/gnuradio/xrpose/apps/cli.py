@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from gnuradio.xrpose.apps.cell_radio_options import add_cell_radios
 from gnuradio.xrpose.apps.options import add_avatar, add_disturbances, add_out, add_suit
 from gnuradio.xrpose.apps.sensing_options import add_grasp, add_sense
 from xrpose import InputError, __version__
@@ -38,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _run(command("run", "send motion through the simulated link"))
     _tx(command("tx", "transmit motion to a radio or a recording"))
     _rx(command("rx", "receive motion from a radio or a recording"))
+    add_cell_radios(command)
     _ber(command("ber", "measure bit errors, or the coded link's frame loss, against the noise"))
     _reproduce(command("reproduce", "make the pose paper's figures, and check its claims"))
     add_sense(command("sense", "drive an avatar from 60 GHz beam sweeps and sEMG, with no suit"))
