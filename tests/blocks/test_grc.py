@@ -166,7 +166,7 @@ def test_the_station_example_times_its_beacons_on_the_simulated_usrp(compiled, u
 
 def test_the_headset_example_times_its_requests_on_the_simulated_usrp(compiled, usrp, tmp_path):
     bursts = timed_bursts(usrp, compiled, tmp_path, "cell_headset", empty_cell(80))
-    assert abs(hear_requests(bursts).advance) <= 3
+    assert hear_requests(bursts) == 0
 
 
 @pytest.mark.parametrize("name", ["sensing", "everything"])

@@ -28,7 +28,7 @@ def empty_cell(frames):
 
 
 def hear_requests(bursts):
-    """The person whom that station admits from each one of these bursts alone."""
+    """That station must admit each burst alone, and find it on time. Returns the user's number."""
     assert bursts
     for at, samples in bursts:
         frame, start = divmod(round(at) - _LATE, FRAME)
@@ -37,4 +37,6 @@ def hear_requests(bursts):
         station.transmit((frame + 1) * FRAME)
         station.receive([noisy(air)], frame * FRAME)
         [person] = station.roster.members
-    return person
+        [answer] = beacons_in(station.transmit((frame + 3) * FRAME)[0].samples)[0].answers
+        assert abs(answer.advance) <= 3
+    return person.sender.user

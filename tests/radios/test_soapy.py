@@ -154,8 +154,7 @@ def test_a_headset_asks_to_join_in_the_contention_slots_across_a_drop(isolated, 
     mock = "driver=mock,like=Lime,slow=4,drop_at=200000,drop=12345,die_at=3600000"
     radio = "--soapy", mock, "--freq", 2.45e9, "--gain", 7, "--user", 9
     assert "no longer receives" in isolated(tmp_path, "xrpose", "headset", *radio, status=1)
-    person = hear_requests(timed_bursts(tmp_path))
-    assert person.sender.user == 9 and abs(person.advance) <= 3
+    assert hear_requests(timed_bursts(tmp_path)) == 9
 
 
 @pytest.mark.parametrize(
