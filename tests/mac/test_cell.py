@@ -139,7 +139,7 @@ def test_a_number_is_not_given_away_while_its_headset_may_still_say_goodbye():
 
 def test_the_radios_delays_are_taken_out_and_followed():
     watched = Watched(3, headset_dbm=0)
-    watched.late = 300
+    watched.late = 380
     for _ in range(8):
         watched.run(30).late -= 2
     assert watched.loss().max() < 0.02

@@ -61,6 +61,7 @@ class Headset:
         full: whether the station has said that the cell is full.
         left: whether its motion has ended, and it has said so if it could.
         sent, acknowledged, bits: counts of its packets, and of their payloads' bits.
+        late: how many turns were past before it was asked for their bursts.
     """
 
     def __init__(
@@ -77,7 +78,7 @@ class Headset:
         self.lock, self.full, self.left = BeaconLock(), False, False
         self.member: int | None = None
         self.mode: str | None = None
-        self.sent = self.acknowledged = self.bits = 0
+        self.sent = self.acknowledged = self.bits = self.late = 0
         self._motion, self._user, self._random = motion, user, random.Random(self.serial)
         self._cell, self._advance, self._lease_start = -1, 0, 0
         self._next_request, self._backoff = 0, _FIRST_BACKOFF
@@ -109,6 +110,7 @@ class Headset:
         bursts = []
         while self._turns and self._turns[0].at < until and not self.left:
             if (turn := self._turns.popleft()).at < self.lock.now:
+                self.late += 1
                 continue
             if turn.mode is None:
                 samples = Request(self._cell, self.serial, self._user).samples(turn.frame)
