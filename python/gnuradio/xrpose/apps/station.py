@@ -33,7 +33,7 @@ class StationRun(ReportingFlowgraph):
         self.connect((self.block, 1), radio.sink)
         self.connect(self.block, self.sink)
         if viewer := self.connect_avatars(self.block):
-            viewer.watch_station(self.block.station)
+            viewer.watch_station(self.station)
 
     def status(self) -> str:
         """Members and airtime are of the last frame, and the loss is of the whole run."""

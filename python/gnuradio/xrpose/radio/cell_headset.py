@@ -73,7 +73,9 @@ class _HeadsetNode(CellNode):
         self.headset.receive(streams[0], start)
 
     def transmit(self, until: int) -> list[Transmission]:
-        return self.headset.transmit(until)
+        late, bursts = self.headset.late, self.headset.transmit(until)
+        self.late += self.headset.late - late
+        return bursts
 
     def is_done(self) -> bool:
         ended = self._motion.has_ended(self.clock.now)
