@@ -59,6 +59,7 @@ bench: setup setup-training .venv-release/ready
 	$(BIN)/python benchmarks/codec.py
 	$(BIN)/python benchmarks/playout.py
 	$(BIN)/python benchmarks/sync.py
+	$(BIN)/python benchmarks/cell.py
 	$(BIN)/python benchmarks/resampling.py
 	$(BIN)/python benchmarks/hopping.py
 	$(BIN)/python benchmarks/monitor.py

@@ -19,7 +19,7 @@ _GAPS_DB = np.array([2.6, 2.0, 2.0, 2.5, 3.0])
 _DATA_SYMBOLS = np.array([mode.grid.num_bits // mode.grid.bits_per_symbol for mode in CELL_MODES])
 TARGET_LOSS = 0.006
 # The margin is so many times the prediction's error. The CRCs move it within these bounds.
-_LEAST_FACTOR, _FIRST_FACTOR, _MOST_FACTOR, _FACTOR_STEP = 1.5, 2.2, 3.5, 0.02
+_LEAST_FACTOR, _FIRST_FACTOR, _MOST_FACTOR, _FACTOR_STEP = 1.2, 1.6, 3.5, 0.02
 # The weights of a new burst in a member's mean SINR, its error and its size, and in a prediction.
 _MEAN_WEIGHT, _ERROR_WEIGHT, _SIZE_WEIGHT, _LATEST_WEIGHT = 0.15, 0.03, 0.3, 0.2
 _FIRST_ERROR_DB, _FIRST_SIZE = 3.0, 592

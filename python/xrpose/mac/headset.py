@@ -86,7 +86,7 @@ class Headset:
         # Frames as the station decodes them: those that it may yet acknowledge, and its last.
         self._unacknowledged = dict[int, np.ndarray]()
         self._reference: tuple[int, np.ndarray] | None = None
-        self._farewells = 0
+        self._farewells = self._size = 0
 
     @property
     def state(self) -> str:
@@ -185,6 +185,9 @@ class Headset:
         [self._unacknowledged[turn.frame]] = codec.decode_against(payloads.bits, reference[None])
         length = int(payloads.length[0])
         self.sent, self.bits, self.mode = self.sent + 1, self.bits + length, CELL_MODES[mode].name
-        packet = uplink.Packet(age, self._farewells > 0, payloads.bits[0], uplink.size_for(length))
+        # The station tries the last size first, so that is kept unless it is clearly too large.
+        if (size := uplink.size_for(length)) != self._size - 1:
+            self._size = size
+        packet = uplink.Packet(age, self._farewells > 0, payloads.bits[0], self._size)
         key = uplink.key_of(self._cell, self.serial, turn.frame)
         return uplink.modulate_packet(packet, key, mode, self.member)

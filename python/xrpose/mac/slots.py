@@ -67,7 +67,8 @@ def cut_slots(samples: np.ndarray, starts: np.ndarray, mode: int, members: np.nd
     profiles = (
         np.einsum("nad,na->nd", taps.real**2 + taps.imag**2, gains) - (gains > 0).sum(1)[:, None]
     )
-    smooth = (coefficients @ _basis().conj().T).reshape(channel.shape) * np.sqrt(gains)[:, :, None]
+    coefficients *= np.sqrt(gains).reshape(-1, 1)
+    smooth = (coefficients @ _basis().conj().T).reshape(channel.shape)
     return Slots(y, smooth, ((power / _USED - noise) * gains).sum(axis=1), profiles)
 
 
@@ -77,7 +78,7 @@ def _energy(values: np.ndarray) -> np.ndarray:
 
 
 _CARRIERS = np.arange(_SIZE) - DEFAULT_NUMEROLOGY.dc
-_ALTERNATING = np.resize(np.array([1, -1], np.float32), _SIZE)
+_ALTERNATING = np.resize(np.array([1, -1], np.complex64), _SIZE)
 # It also empties the middle subcarrier, where the radio's DC is.
 _UNDO_EARLY = phasor(_CARRIERS * _EARLY / _SIZE) * (_CARRIERS != 0)
 

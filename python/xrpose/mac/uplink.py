@@ -18,7 +18,7 @@ from xrpose.phy.scrambler import scrambling_bits
 from xrpose.phy.signal_field import signal_of
 from xrpose.phy.waveform import modulate_bits
 
-# A packet takes the smallest that holds it, and the station tries them until a CRC passes.
+# A packet takes one that holds it, and the station tries them until a CRC passes.
 SIZES = 152, 184, 224, 272, 328, 400, 488, 592, 720, 856
 OLDEST_REFERENCE = 15
 _HEADER = 4, 1, 3  # The reference's age, whether the headset leaves, and zeros.
@@ -112,7 +112,16 @@ def _parse(bits: np.ndarray, size: int) -> Packet:
     return Packet(age, bool(leaving), bits[_HEADER_BITS : -fields.CRC_BITS], size)
 
 
-_ORDERS = [sorted(range(len(SIZES)), key=lambda x: abs(x - first)) for first in range(len(SIZES))]
+# A size mostly stays, or grows by one, or shrinks by two.
+_STEPS = 0, 1, -2, 2, -3, 3, -1
+_ORDERS = [
+    [
+        size
+        for size in dict.fromkeys([*np.add(first, _STEPS).tolist(), *range(len(SIZES))])
+        if 0 <= size < len(SIZES)
+    ]
+    for first in range(len(SIZES))
+]
 
 
 @functools.cache
