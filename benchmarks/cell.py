@@ -22,7 +22,7 @@ IMUS = load_motion(shared_file("mocap/samples/13_29.bvh") or "demo").imus()
 
 
 def record(people: int, antennas: int) -> tuple[int, list[np.ndarray]]:
-    """The cell's identity and each frame's samples. A station with that identity repeats the run."""
+    """The cell's identity, with which a station repeats the run, and each frame's samples."""
     air = CellAir(Place.load("hall", antennas), people, seed=7)
     motions = [lambda frame, at=at: IMUS[(frame + 97 * at) % len(IMUS)] for at in range(people)]
     cell, recording, receive = SimulatedCell(air, motions), [], air.receive_station
