@@ -117,6 +117,15 @@ def test_which_stream_is_followed(spans, expected):
     assert [stream for stream, _ in itertools.groupby(followed)] == expected
 
 
+def test_a_second_stream_is_followed_once_the_first_has_ended():
+    choice = OneStreamEach()
+    for frame in range(60):
+        assert choice.admits(Sender(), True, frame / 60)
+        assert not choice.admits(Sender(0, 1), True, frame / 60)
+    followed = [choice.admits(Sender(0, 1), True, frame / 60) for frame in range(60, 120)]
+    assert not any(followed[:30]) and all(followed[40:])
+
+
 def warnings(flags):
     """The warning after each of these poses at 60 Hz."""
     state, shown = Signal(0), []

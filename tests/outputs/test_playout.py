@@ -147,6 +147,14 @@ def test_neither_hopping_nor_a_slow_host_passes_for_loss():
         assert shown == [(at, True) for at in deliveries if 200 < at < 1950]
 
 
+@pytest.mark.parametrize(("delay_ms", "held_back"), [(-33, 0), (0, 0), (100, 6)])
+def test_the_last_poses_are_played_out(delay_ms, held_back):
+    playout = LivePlayout(delay_ms)
+    playout.take([Sender()] * 20, STEADY[:20], [True] * 20, [False] * 20, 0)
+    poses = [shown.pose for [shown] in iter(playout.drain, [])]
+    np.testing.assert_array_equal(np.reshape(poses, (-1, 75)), STEADY[20 - held_back : 20])
+
+
 class FallsSilent(gr.sync_block):
     def __init__(self):
         super().__init__("falls_silent", None, [(np.float32, 75)])

@@ -105,6 +105,14 @@ class LivePlayout:
                 self._playout.forget(sender)
         return self._show(due)
 
+    def drain(self) -> list[Shown]:
+        """Once no more poses will come: the next that the delay still holds back of each sender."""
+        due = dict[Sender, list[bool]]()
+        for sender, schedule in self._schedules.items():
+            if schedule.shown - self._playout.delay < schedule.newest:
+                schedule.shown, due[sender] = schedule.shown + 1, []
+        return self._show(due)
+
     def _show(self, due: dict[Sender, list[bool]]) -> list[Shown]:
         """`due` has the flags of the frames that each sender skips."""
         senders = [sender for sender in due if sender in self._playout]

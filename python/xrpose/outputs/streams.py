@@ -59,6 +59,7 @@ class Signal:
 class _Stream:
     began: float = math.inf
     last_measured: float = -math.inf
+    last_given: float = -math.inf
     was_followed: bool = False
 
 
@@ -66,7 +67,8 @@ class OneStreamEach:
     """Follows one stream of each user, for an output that has room for only one body a user.
 
     It moves on to a stream that began after the followed one was last measured, which is a restart,
-    and goes back to an earlier choice that is measured again.
+    or to any other once the followed one has ended, so that not even stand-ins come of it. It goes
+    back to an earlier choice that is measured again.
     """
 
     def __init__(self) -> None:
@@ -77,13 +79,14 @@ class OneStreamEach:
         """Take note of one pose, and say whether it is of the followed stream."""
         stream = self._streams.setdefault(sender, _Stream())
         followed = self._streams[self._followed.setdefault(sender.user, sender)]
-        followed.was_followed = True
+        followed.was_followed, stream.last_given = True, time
         if measured:
             stream.began, stream.last_measured = min(stream.began, time), time
             # A second radio also begins after the first one's last frame, but no outage follows.
             silent = time - followed.last_measured >= OUTAGE_SECONDS
             restarted = silent and stream.began > followed.last_measured
             returned = stream.was_followed and stream.began < followed.began
-            if restarted or returned:
+            ended = time - followed.last_given >= _STALL_SECONDS
+            if restarted or returned or ended:
                 self._followed[sender.user] = sender
         return self._followed[sender.user] == sender

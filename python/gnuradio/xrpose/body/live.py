@@ -64,6 +64,10 @@ class LiveSink(Block):
     def finish(self) -> None:
         with self._lock:
             self._ended.set()
+            while held_back := self._playout.drain():
+                time.sleep(1 / FRAME_RATE)
+                for shown in held_back:
+                    self.show(shown)
 
     def _meet_deadlines(self, ended: threading.Event) -> None:
         pause = 0.0
