@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 import time
@@ -17,6 +18,8 @@ from xrpose.mac.members import Person
 from xrpose.mac.schedule import Schedule
 from xrpose.mac.station import Granted
 from xrpose.outputs.live_page.viewer import Viewer
+from xrpose.report.cell import cell_report
+from xrpose.report.wording import formatted
 from xrpose.senders import Sender
 
 
@@ -49,6 +52,9 @@ def test_each_person_gets_their_own_motion_and_figures(command, tmp_path):
         assert distances.argmin() == user["user"]
     page = (out / "report.html").read_text()
     assert all(text in page for text in ("user 2", "<polyline", "Mode over time"))
+    starts = re.findall(r'"start": ?([\d.]+), ?"colour": ?"#', page)  # Of the plotted errors.
+    joined = [user["joined_s"] for user in report["users"]]
+    assert list(map(float, starts)) == pytest.approx(joined, abs=1e-3)
     assert (out / "motion.gif").stat().st_size
 
 
@@ -77,6 +83,20 @@ def test_a_killed_cell_is_recovered(command, tmp_path):
     assert rows_of(tmp_path / "out/user-1/link.csv")
 
 
+def test_late_joiners_are_named_and_the_absent_lose_all_that_was_recovered():
+    row = {"name": "user 0", "user": 0, "frames": 30, "frames_lost": 0, "start_s": 2.5, "end_s": 3}
+    cell = {"frames": 160, "positions": [(0, 0, 0)] * 2, "events": []}  # As last described.
+    links = {Sender(): SimpleNamespace(figures=dict)}
+    report = cell_report({"people": [row], "full_share": 0}, cell, links)
+    assert report["users"][1]["frames_lost"] == 180 and report["joined_late"] == [0]
+    assert re.search("Took over 2 s to join.*: user 0[.]", report["verdict"])
+
+
+def test_zero_has_no_sign():
+    shown = [formatted("{:.1f} dB", value) for value in (-0.04, -0.5, -10.0)]
+    assert shown == ["0.0 dB", "-0.5 dB", "-10.0 dB"]
+
+
 def test_a_sweep_gives_a_table_and_the_capacity(command, tmp_path):
     options = "--users 1 2 --antennas 1 2 --duration 0.6 --snr 20 --mode qpsk-14"
     assert command("cell", "waving", *options.split()).returncode == 0
@@ -87,7 +107,8 @@ def test_a_sweep_gives_a_table_and_the_capacity(command, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--mode convolutional", "--place nowhere", "--seeds 2 --view", "mvn://:9763"]
+    "arguments",
+    ["--mode convolutional", "--place nowhere", "--seeds 2 --view", "--playout 17", "mvn://:9763"],
 )
 def test_bad_settings_are_refused_in_a_line(command, tmp_path, arguments):
     result = command("cell", *arguments.split())
@@ -108,7 +129,13 @@ def test_the_page_shows_the_schedule_and_each_mode(page):
         viewer.stays_open = True
         viewer.end_stream()  # The clock stops, so that nobody counts as silent.
         page.goto(viewer.url)
-        for text in "qpsk-14, -5 dB", "qam64-3, 13 dB", "It is <full>.", "times life size":
+        for text in (
+            "qpsk-14, -5 dB",
+            "qam64-3, 13 dB",
+            "It is <full>.",
+            "times life size",
+            "user 2: not joined",
+        ):
             expect(page.get_by_text(text)).to_be_visible(timeout=120_000)
         assert page.locator(".xr-schedule rect").count() == 1 + 2 + 8
     finally:

@@ -13,6 +13,7 @@ from xrpose.experiments.capacity import FIRST_SIZE, Curve, Point, trial
 from xrpose.experiments.cell_run import CellRun, Scenario
 from xrpose.inputs.clips import Performance, clip_of, deal
 from xrpose.inputs.motion import load_motion
+from xrpose.mac.headset import Headset
 from xrpose.mac.schedule import MOST_MEMBERS, ROOM
 
 WALK = generate("walking")
@@ -75,6 +76,21 @@ def test_a_trial_travels_and_someone_unheard_loses_everything(waving):
     result = pickle.loads(pickle.dumps(job))()
     assert result["frames"] == result["frames_lost"] == 30 and np.isnan(result["joined_s"])
     assert not Point(1, [result]).carried
+
+
+def test_waiting_to_join_is_loss_and_a_silent_suit_is_not(waving, monkeypatch):
+    transmit, clip = Headset.transmit, waving.copy()
+
+    def unheard_at_first(headset, until):
+        bursts = transmit(headset, until)
+        return bursts if headset.lock.frame_at(until) > 126 else []
+
+    monkeypatch.setattr(Headset, "transmit", unheard_at_first)
+    clip[185:190] = np.nan
+    result = trial(Scenario([clip], people=1, frames=200, antennas=1, snr_db=20))
+    joined = round(60 * result["joined_s"][0])
+    assert joined > 125 and (result["frames"], result["frames_lost"]) == (80, joined - 120)
+    assert result["suit_silent"] == pytest.approx(5 / (200 - joined))
 
 
 def search(capacity, room_for):

@@ -110,6 +110,14 @@ def test_a_restarted_headset_is_another_stream():
     watched.run(TIMEOUT + 5)
     assert set(watched.received) == {(0, 0), (1, 0), (1, 1)} and not watched.lost[0, 0]
     assert sum(map(bool, watched.cell.station.roster.members)) == 2
+    assert sum("kept apart as user 1 (stream 2)" in x for x in watched.cell.station.events) == 1
+
+
+@pytest.mark.parametrize(("dropped", "fault"), [(69, "lost its samples"), (0, "sent no beacons")])
+def test_the_station_owns_up_to_its_own_outage(dropped, fault):
+    station = Watched(2, antennas=1, headset_dbm=0).run(30).cell.station
+    station.receive(np.zeros((1, (70 - dropped) * FRAME)), (30 + dropped) * FRAME)
+    assert station.events == [f"The station {fault} at 0.5 s, so its members timed out."]
 
 
 @pytest.mark.parametrize("delay", [0, 100, 20_000])
@@ -125,6 +133,8 @@ def test_headsets_join_a_restarted_station(delay):
 def test_a_headset_leaves_when_its_motion_ends():
     watched = Watched(2, ends=45, headset_dbm=0).run(60)
     assert watched.cell.headsets[0].state == "left" and watched.received[0, 0][-1] == 44
+    headset = watched.cell.headsets[0]
+    assert headset.sent == headset.acknowledged == len(watched.received[0, 0])
     assert not watched.cell.station.finish() and not watched.lost[0, 0]
     assert sum(map(bool, watched.cell.station.roster.members)) == 1
 

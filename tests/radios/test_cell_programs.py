@@ -127,7 +127,8 @@ def test_a_file_waits_for_the_station_even_across_a_restart_of_the_air(start, tm
     air.end(signal.SIGKILL)
     open_air(start, zmq[1])
     station = start("station", *zmq, "--mode", "qpsk-8")
-    assert headset.end()[0] == 0
+    status, printed = headset.end()
+    assert status == 0 and "30 frames: 30 acknowledged, 0 sent but not" in printed
     station.wait_for("members 0, .* frames 30,")
     station.end(signal.SIGINT)
     report = json.loads((tmp_path / "out/report.json").read_text())

@@ -78,7 +78,10 @@ class CellAir:
         self.noise_dbm = THERMAL_DBM + noise_figure_db
         self._up_gain, self._down_gain = (
             10 ** ((check_db(name, dbm) - self.noise_dbm - UNIT_GAIN_SNR_DB) / 20)
-            for name, dbm in (("headset_dbm", self.headset_dbm), ("station_dbm", self.station_dbm))
+            for name, dbm in (
+                ("a headset's power", self.headset_dbm),
+                ("the station's power", self.station_dbm),
+            )
         )
         self._radios = [
             _Radio(place, person, np.random.default_rng([seed, 1, person]), clock_ppm)

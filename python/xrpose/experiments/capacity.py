@@ -12,7 +12,7 @@ from xrpose.body.skeleton import angle_errors
 from xrpose.clock import FRAME_RATE
 from xrpose.experiments.cell_run import CellRun, Scenario
 from xrpose.experiments.jobs import Arrays, Jobs
-from xrpose.mac.schedule import FRAME, MOST_MEMBERS, ROOM
+from xrpose.mac.schedule import FRAME, JOINING_SECONDS, MOST_MEMBERS, ROOM
 
 MOST_LOSS = 0.01
 FIRST_SIZE = 8  # Enough people to estimate from, and cheap.
@@ -21,25 +21,35 @@ _ESTIMATES = 3  # After so many, the search bisects.
 
 
 def trial(scenario: Scenario) -> Arrays:
-    """One run's figures, as arrays over the people. Those who never join lose every frame."""
+    """One run's figures, as arrays over the people.
+
+    A person's frames count from their joining, or from JOINING_SECONDS if that is earlier. Those
+    who never join lose every frame. Only the link's losses count, not a suit's silence.
+    """
     run, people = CellRun(scenario), scenario.people
-    received, errors, samples, bursts = np.zeros((4, people))
+    received, silences, errors, samples, bursts = np.zeros((5, people))
     for frame in range(scenario.frames + 1):
-        frames, poses, clean = run.step() if frame < scenario.frames else run.finish()
+        frames, poses, clean, silent = run.step() if frame < scenario.frames else run.finish()
         if users := [each.sender.user for each in frames]:
             np.add.at(received, users, [not each.lost for each in frames])
-            np.add.at(errors, users, angle_errors(poses, clean).mean(axis=1))
+            np.add.at(silences, users, silent)
+            np.add.at(errors, users, np.where(silent, 0, angle_errors(poses, clean).mean(axis=1)))
         for user, grant in run.grants.items() if frame < scenario.frames else ():
             samples[user] += grant.length
             bursts[user] += grant.length > 0
     joined = np.array([run.joined.get(user, np.nan) for user in range(people)])
-    due = scenario.frames - np.nan_to_num(joined)
+    since_joining = scenario.frames - np.nan_to_num(joined)
+    due = np.maximum(since_joining, scenario.frames - JOINING_SECONDS * FRAME_RATE)
+    compared = np.where(
+        np.isnan(joined) | (silences == since_joining), np.nan, since_joining - silences
+    )
     return {
         "frames": due,
         "frames_lost": due - received,
         "joined_s": joined / FRAME_RATE,
-        "link_angle_error_deg": np.where(np.isnan(joined), np.nan, errors / due),
-        "airtime": samples / due / FRAME,
+        "link_angle_error_deg": errors / compared,
+        "suit_silent": silences / since_joining,
+        "airtime": samples / since_joining / FRAME,
         "granted_samples": samples,
         "bursts": bursts,
         **{name: np.array([value], float) for name, value in run.figures().items()},

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from xrpose.experiments.capacity import MOST_LOSS, Curve, Point
 from xrpose.formats.files import printable, write_text
 from xrpose.formats.rows import aligned, write_csv
-from xrpose.mac.schedule import MOST_MEMBERS
+from xrpose.mac.schedule import JOINING_SECONDS, MOST_MEMBERS
 from xrpose.report.curves import save
 
 FILES = "capacity.csv", "capacity.json", "capacity.png"
@@ -24,20 +24,25 @@ _COLUMNS = {
     "frame_loss": ("mean loss", "{:.2%}"),
     "worst_loss": ("worst", "{:.2%}"),
     "never_joined": ("never joined", "{}"),
+    "joined_late": (f"joined after {JOINING_SECONDS} s", "{}"),
+    "suit_silent": ("suit silent, not counted", "{:.2%}"),
     "last_joined_s": ("last joined", "{:.2f} s"),
     "worst_link_angle_error_deg": ("worst link error", "{:.2f}°"),
     "airtime": ("airtime each", "{:.2%}"),
     "airtime_over_oracle": ("of the oracle's", "{:.2f} x"),
     "station_realtime_factor": ("station's speed", "{:.1f} x"),
 }
+_ONLY_IF_ANY = "joined_late", "suit_silent"
 _LINE_STYLES = "-", "--", ":", "-."
 
 
 def capacity_tables(curves: Sequence[Curve]) -> str:
     """Every point, and then each curve's capacity."""
-    points = [[label for label, _ in _COLUMNS.values()]]
-    for row in _rows(curves):
-        points.append(["-" if row[x] is None else _COLUMNS[x][1].format(row[x]) for x in _COLUMNS])
+    rows = _rows(curves)
+    shown = [x for x in _COLUMNS if x not in _ONLY_IF_ANY or any(row[x] for row in rows)]
+    points = [[_COLUMNS[x][0] for x in shown]]
+    for row in rows:
+        points.append(["-" if row[x] is None else _COLUMNS[x][1].format(row[x]) for x in shown])
     capacities = [["antennas", "mode", f"most people at under {MOST_LOSS:.0%} mean loss"]]
     capacities += [[str(curve.antennas), curve.mode, _capacity(curve)] for curve in curves]
     return f"{aligned(points)}\n\n{aligned(capacities)}"
@@ -93,6 +98,8 @@ def _row(curve: Curve, point: Point) -> dict[str, Any]:
         "worst_seed_loss": float(losses.mean(axis=1).max()),
         "worst_loss": float(losses.max()),
         "never_joined": int(np.isnan(point.values("joined_s")).sum()),
+        "joined_late": int((point.values("joined_s") > JOINING_SECONDS).sum()),
+        "suit_silent": over_known(np.mean, "suit_silent"),
         "last_joined_s": over_known(np.max, "joined_s"),
         "link_angle_error_deg": over_known(np.mean, "link_angle_error_deg"),
         "worst_link_angle_error_deg": over_known(np.max, "link_angle_error_deg"),

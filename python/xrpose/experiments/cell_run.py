@@ -64,11 +64,16 @@ class Scenario:
 
 
 class Settled(NamedTuple):
-    """Frames, with their poses [n, 75] and the `clean` poses of what was to be sent in them."""
+    """Frames, with their poses [n, 75] and the `clean` poses of what was to be sent in them.
+
+    Attributes:
+        silent: whether the suit had measured nothing for each frame.
+    """
 
     frames: list[TimedFrame]
     poses: np.ndarray
     clean: np.ndarray
+    silent: np.ndarray
 
 
 class CellRun:
@@ -147,7 +152,10 @@ class CellRun:
         sent = [
             self._motions[frame.sender.user](round(frame.time * FRAME_RATE)) for frame in frames
         ]
-        return Settled(frames, poses, self._clean_decoder(np.reshape(sent, imus.shape), users))
+        clean = np.reshape(sent, imus.shape)
+        return Settled(
+            frames, poses, self._clean_decoder(clean, users), np.isnan(clean).all(axis=1)
+        )
 
     def _held(self, user: int, until: int) -> list[TimedFrame]:
         missing, self._next[user] = range(self._next[user], until), max(self._next[user], until)

@@ -60,7 +60,7 @@ class Headset:
         mode: the name of that of its last burst.
         full: whether the station has said that the cell is full.
         left: whether its motion has ended, and it has said so if it could.
-        sent, acknowledged, bits: counts of its packets, and of their payloads' bits.
+        sent, acknowledged, bits: counts of the motion's frames, and of their payloads' bits.
         late: how many turns were past before it was asked for their bursts.
     """
 
@@ -87,6 +87,7 @@ class Headset:
         self._unacknowledged = dict[int, np.ndarray]()
         self._reference: tuple[int, np.ndarray] | None = None
         self._farewells = self._size = 0
+        self._last_frame = -1  # Of the cell's, in which it sent some of the motion.
 
     @property
     def state(self) -> str:
@@ -146,10 +147,8 @@ class Headset:
         acked = beacon.frame - ACK_BEHIND
         if beacon.acks[self.member] and acked in self._unacknowledged:
             self._reference = acked, self._unacknowledged[acked]
-            self._lease_start, self.acknowledged = (
-                max(acked, self._lease_start),
-                self.acknowledged + 1,
-            )
+            self._lease_start = max(acked, self._lease_start)
+            self.acknowledged += acked <= self._last_frame
         self._unacknowledged = {n: x for n, x in self._unacknowledged.items() if n > acked}
         if (mode := int(modes[self.member])) != NO_TURN:
             at = self.lock.start_of(frame, int(beacon.schedule.starts[self.member])) - self._advance
@@ -184,7 +183,9 @@ class Headset:
         payloads = codec.encode_against(imu[None], reference[None])
         [self._unacknowledged[turn.frame]] = codec.decode_against(payloads.bits, reference[None])
         length = int(payloads.length[0])
-        self.sent, self.bits, self.mode = self.sent + 1, self.bits + length, CELL_MODES[mode].name
+        self.mode = CELL_MODES[mode].name
+        if not self._farewells:
+            self.sent, self.bits, self._last_frame = self.sent + 1, self.bits + length, turn.frame
         # The station tries the last size first, so that is kept unless it is clearly too large.
         if (size := uplink.size_for(length)) != self._size - 1:
             self._size = size

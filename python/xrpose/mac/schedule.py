@@ -14,6 +14,7 @@ GRANT_AHEAD, ACK_BEHIND = 1, 2
 # In frames without an acknowledgement, and without a packet. A headset thus always gives up its
 # number before the station can give it to another.
 LEASE, TIMEOUT = 45, 60
+JOINING_SECONDS = 2  # Whoever takes longer to join is late.
 
 CELL_MODES = list(MODES.values())  # From the most robust to the shortest.
 # What a grant can state in place of a mode.

@@ -3,6 +3,7 @@
 import logging
 import math
 import secrets
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -39,6 +40,8 @@ from xrpose.phy.modes import MODES
 AUTO = "auto"
 _NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
 _MOST_EVENTS = 100
+# A member's timeout is the station's own fault if it granted nothing in so many of those frames.
+_OWN_OUTAGE = TIMEOUT // 4
 
 
 @dataclass
@@ -100,6 +103,8 @@ class Station:
         self._samples = np.zeros((antennas, FRAME), np.complex64)  # Of the present frame.
         self._granted, self._answers = dict[int, Granted](), dict[int, None]()
         self._output: list[TimedFrame] = []
+        self._leaving, self._served = list[Person](), deque[int](maxlen=TIMEOUT + 1)
+        self._last_drop = -1  # The frame in which samples last came again after a gap.
 
     def receive(
         self, samples: Sequence[np.ndarray] | np.ndarray, start: int | None = None
@@ -114,6 +119,8 @@ class Station:
         start = self.now if start is None else start
         if start < self.now:
             raise InputError(f"a station's time cannot go back, from {self.now} to {start}")
+        if self.now < start:
+            self._last_drop = start // FRAME
         while self.now < start:
             if not self.now % FRAME and max(self._granted, default=-1) < self.now // FRAME:
                 self.now = start // FRAME * FRAME
@@ -213,19 +220,30 @@ class Station:
             if not packet.leaving:
                 person.give(frame, imu, snr_db[member], self._output)
             else:
-                self.roster.remove(person)
+                self._leaving.append(person)
 
     def _end_frame(self, frame: int, granted: Granted | None) -> None:
+        # Only now, so that the next beacon has still acknowledged their last frames.
+        while self._leaving:
+            self.roster.remove(self._leaving.pop())
+        self._served.extend([frame] if granted else [])
         for person in list(filter(None, self.roster.members)):
             person.conceal_until(frame + 1)
             if frame - person.heard > TIMEOUT:
                 self.roster.remove(person)
-                name, seconds = person.sender.name.capitalize(), person.heard / FRAME_RATE
-                self._note(f"{name} fell silent at {seconds:.1f} s.")
+                self._note(self._cause_of_timeout(person))
         if granted:
             self.latest = granted
             self._admit(frame, granted.schedule.contention_slots.start)
         self._granted = {n: x for n, x in self._granted.items() if n > frame - ACK_BEHIND}
+
+    def _cause_of_timeout(self, person: Person) -> str:
+        since = range(person.heard + 1, person.heard + 1 + TIMEOUT)
+        if len(missed := [n for n in since if n not in self._served]) < _OWN_OUTAGE:
+            name, seconds = person.sender.name.capitalize(), person.heard / FRAME_RATE
+            return f"{name} fell silent at {seconds:.1f} s."
+        fault = "lost its samples" if self._last_drop >= missed[0] else "sent no beacons"
+        return f"The station {fault} at {missed[0] / FRAME_RATE:.1f} s, so its members timed out."
 
     def _admit(self, frame: int, first: int) -> None:
         begin = self._requests.synchronizer.samples
@@ -233,11 +251,17 @@ class Station:
             request = read_request(burst)
             if not (request and request.cell == self.cell and burst.sample >= begin):
                 continue
+            known = self.roster.people.get(request.serial)
             if (member := self.roster.admit(request, frame)) is None:
                 self._note(
                     f"The cell is full: a headset was refused, since {MOST_MEMBERS} have joined."
                 )
             elif person := self.roster.members[member]:
+                if person is not known and (sender := person.sender).stream:
+                    self._note(
+                        f"At {frame / FRAME_RATE:.1f} s a second headset, or a restart, took the "
+                        f"number of user {sender.user}. It is kept apart as {sender.name}."
+                    )
                 person.heard = frame
                 self._timing.start(member, burst.sample - begin)
                 self.adaptation.start(member, burst.snr_db + 10 * math.log10(self.antennas))

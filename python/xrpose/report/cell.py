@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from xrpose.body.skin import Skin
+from xrpose.clock import FRAME_RATE
+from xrpose.mac.schedule import JOINING_SECONDS
 from xrpose.outputs.grants import MODE_COLOURS, MODE_NAMES
 from xrpose.report import wording
 from xrpose.report.cell_plots import floor_plan, modes_over_time
@@ -26,10 +28,12 @@ def cell_report(
 ) -> dict[str, Any]:
     """`report`, with a row in `users` for everyone. One who never joined has lost every frame."""
     rows = {row["user"]: row for row in report["people"]}
+    # A killed run has written frames since it last described itself.
+    frames = max([cell["frames"], *(round(row["end_s"] * FRAME_RATE) for row in rows.values())])
     users = list[dict[str, Any]]()
     for sender in map(Sender, range(len(cell["positions"]))):
         user: dict[str, Any] = {"name": sender.name, "user": sender.user, "joined_s": None}
-        user |= {"frames": cell["frames"], "frames_lost": cell["frames"]}
+        user |= {"frames": frames, "frames_lost": frames, "frames_suit_silent": 0}
         user |= {"link_angle_error_deg": None, "airtime": 0.0, "snr_db": None, "modes": {}}
         if row := rows.get(sender.user):
             user |= {**row, "joined_s": row["start_s"], **links[sender].figures()}
@@ -40,6 +44,7 @@ def cell_report(
         **{key: sum(user[key] for user in users) for key in ("frames", "frames_lost")},
         "simulated": True,
         "never_joined": [user["user"] for user in users if user not in joined],
+        "joined_late": [user["user"] for user in joined if user["joined_s"] > JOINING_SECONDS],
         "last_joined_s": max((user["joined_s"] for user in joined), default=None),
         "airtime": sum(user["airtime"] for user in joined) / len(joined) if joined else None,
         "events": cell["events"],
@@ -57,6 +62,7 @@ def write_cell_page(
     skin: Skin,
 ) -> None:
     grade = wording.grade({**report, "people": report["users"]})
+    grade = "partly" if grade == "good" and report["joined_late"] else grade
     legend = " ".join(f"{_swatch(mode)}{name}" for mode, name in MODE_NAMES.items())
     figures = table(wording.in_words(report))
     parts: list[str] = [
@@ -87,16 +93,28 @@ def _verdict(report: Mapping[str, Any]) -> str:
     if len(absent) == count:
         return "Nobody joined the simulated cell, so all of the motion is missing."
     who = "One person" if count == 1 else f"{count - len(absent)} of {count}"
-    who = f"All {count} people" if count > 1 and not absent else who
+    if count > 1 and not absent:
+        who = "Both people" if count == 2 else f"All {count} people"
     sentences = [f"{who} joined the simulated cell within {report['last_joined_s']:.2f} s."]
     if absent:
-        names = ", ".join(Sender(user).name for user in absent[:_MOST_NAMED])
-        more = " and others" if len(absent) > _MOST_NAMED else ""
-        sentences.append(f"Never joined, and so lost every frame: {names}{more}.")
+        sentences.append(f"Never joined, and so lost every frame: {_names(absent)}.")
+    if late := report["joined_late"]:
+        sentences.append(
+            f"Took over {JOINING_SECONDS} s to join, which is not counted as loss here: "
+            f"{_names(late)}."
+        )
     if full := report["full_share"]:
         share = f"{full:.1%}" if full >= 0.001 else "under 0.1%"
         sentences.append(f"The cell was full for {share} of the time, and people took turns.")
-    return " ".join([*sentences, wording.verdict({**report, "people": report["users"]})])
+    sentences.append(wording.verdict({**report, "people": report["users"]}))
+    if silent := sum(user["frames_suit_silent"] for user in report["users"]):
+        sentences.append(f"In {wording.frames_in_words(silent)} the suit itself was silent.")
+    return " ".join(sentences)
+
+
+def _names(users: Sequence[int]) -> str:
+    names = ", ".join(Sender(user).name for user in users[:_MOST_NAMED])
+    return names + (" and others" if len(users) > _MOST_NAMED else "")
 
 
 def _table(users: Sequence[Mapping[str, Any]]) -> str:
@@ -119,7 +137,7 @@ def _table(users: Sequence[Mapping[str, Any]]) -> str:
 
 
 def _known(form: str, value: float | None) -> str:
-    return "-" if value is None else form.format(value)
+    return "-" if value is None else wording.formatted(form, value)
 
 
 def _swatch(mode: int) -> str:

@@ -24,10 +24,10 @@ _STEPS_PER_RADIAN = 4000
 _LANE_BINS = 2000
 
 
-def plot_data(series: Series) -> dict[str, Any]:
-    """A series as a line of a plot."""
+def plot_data(series: Series, start: float = 0) -> dict[str, Any]:
+    """A series as a line of a plot. Its first frame is `start` seconds into the run."""
     values = [value and float(f"{value:.4g}") for value in series.means()]
-    return {"values": values, "step": series.frames_per_bin / FRAME_RATE, "start": 0}
+    return {"values": values, "step": series.frames_per_bin / FRAME_RATE, "start": start}
 
 
 def css_colour(colour: Sequence[int]) -> str:
@@ -74,7 +74,8 @@ class Player:
         """The plots under `strips`, and the script that draws them and the stage."""
         plots = {
             name: [
-                {**plot_data(person.errors[name]), "colour": css_colour(person.sender.colour)}
+                plot_data(person.errors[name], person.start)
+                | {"colour": css_colour(person.sender.colour)}
                 for person in self._people
                 if name in person.errors
             ]

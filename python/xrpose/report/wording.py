@@ -1,5 +1,6 @@
 """A report's figures and settings in words, with their units."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -89,10 +90,20 @@ def in_words(
 ) -> list[tuple[str, str]]:
     """Those of `values` that are known, as (label, value with its unit)."""
     return [
-        (label, scaling(values[key]) if key == "normalize" else form.format(values[key]))
+        (label, scaling(values[key]) if key == "normalize" else formatted(form, values[key]))
         for key, (label, form) in forms.items()
         if values.get(key) is not None
     ]
+
+
+def formatted(form: str, value: object) -> str:
+    """A number that rounds to zero has no sign."""
+    text = form.format(value)
+    return re.sub(r"^-(?=0(\.0+)?(?![\d.]))", "", text) if isinstance(value, float) else text
+
+
+def frames_in_words(count: int) -> str:
+    return "1 frame" if count == 1 else f"{count:,} frames"
 
 
 def scaling(normalize: str) -> str:
@@ -123,6 +134,8 @@ def verdict(report: Mapping[str, Any]) -> str:
         if report.get("test_pattern"):
             return f"The test pattern was received, at a bit error rate of {report['ber']:.2g}."
         return "Nothing was received."
+    if frames == 1:
+        return f"The motion's only frame {'was lost' if lost else 'arrived'}."
     if not lost:
         return f"The motion is complete: 0% of its {frames:,} frames were lost."
     opening = {

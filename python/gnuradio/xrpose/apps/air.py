@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from gnuradio.xrpose.apps.cell_radio_options import AIR_PORT
 from xrpose.channel.air_server import AirServer
 from xrpose.channel.cell_air import MAX_PEOPLE, CellAir
+from xrpose.channel.noise import check_db
 from xrpose.channel.places import Place
 from xrpose.command import INTERRUPTED
 from xrpose.errors import InputError
@@ -23,6 +24,7 @@ def air_address(text: str) -> str:
 
 
 def main(options: Namespace) -> int:
+    check_db("--headset-dbm", options.headset_dbm or 0)
     address, place = air_address(options.zmq), Place.load(options.place, options.antennas)
     air, ending = CellAir(place, MAX_PEOPLE, options.seed, options.headset_dbm), threading.Event()
     for request in (signal.SIGINT, signal.SIGTERM):

@@ -1,6 +1,7 @@
 """`xrpose cell`: a simulated cell, as one run with its results or as a sweep over sizes."""
 
 import itertools
+import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
+from gnuradio.xrpose.apps.options import check_playout
+from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, loss_figures, short_names
 from gnuradio.xrpose.body.poses import RowSink
 from gnuradio.xrpose.body.source import one_each
 from gnuradio.xrpose.runtime import ports, tags
 from gnuradio.xrpose.runtime.base import Converter, Piece
 from gnuradio.xrpose.runtime.pacing import Pacer, item_limit
+from xrpose.channel.noise import check_db
 from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.experiments.capacity import FIRST_SIZE, Curve, sweep
@@ -27,7 +30,7 @@ from xrpose.inputs.live import is_live
 from xrpose.inputs.motion import load_motion
 from xrpose.inputs.reader import Motion
 from xrpose.outputs.capture import Capture
-from xrpose.report.links import LINK, LINK_FILE
+from xrpose.report.links import CAUSES, LINK, LINK_FILE
 from xrpose.senders import Sender
 
 _ROUTINES = ["walking", "demo", "waving", "jumping-jacks"]
@@ -52,11 +55,13 @@ class _CellSource(Converter):
         self.ended = run.cell.frame >= self.limit
         if self._pacer:
             self._pacer.wait(run.cell.frame)
-        frames, poses, clean = run.finish() if self.ended else run.step()
+        frames, poses, clean, silent = run.finish() if self.ended else run.step()
         if run.grants and not self.ended:
             rows = [(*run.position(user), *grant) for user, grant in run.grants.items()]
             self._capture.keep(LINK, np.array(rows, np.float32), list(map(Sender, run.grants)))
         if frames:
+            causes = np.c_[[frame.lost for frame in frames], silent].astype(np.float32)
+            self._capture.keep(CAUSES, causes, [frame.sender for frame in frames])
             labels = {
                 "user": [frame.sender.user for frame in frames],
                 "frame": [frame.number for frame in frames],
@@ -99,10 +104,12 @@ class CellFlowgraph(ReportingFlowgraph):
         return {"realtime_factor": self._simulated() / self.seconds, **self.cell_run.figures()}
 
     def live_figures(self) -> dict[str, str]:
+        """As in the report, someone who has not joined has lost every frame so far."""
+        unheard = self.cell.frame * (self.scenario.people - len(self.cell_run.joined))
         return {
             "simulated": f"{self._simulated():.1f} s of {self.scenario.frames / FRAME_RATE:g}",
             "joined": f"{len(self.cell_run.joined)} of {self.scenario.people}",
-            **(super().live_figures() if self.capture.frames else {}),
+            **loss_figures(self.capture.frames + unheard, self.capture.frames_lost + unheard),
         }
 
     def more_about(self) -> dict[str, Any]:
@@ -122,9 +129,7 @@ class CellFlowgraph(ReportingFlowgraph):
         notes += [
             f"The station also hears {x}, in dB over its noise." for x in self.options.interferer
         ]
-        if unused := self.options.input[self.scenario.people :]:
-            notes.append(f"Nobody was left to play {short_names(unused)}.")
-        return notes + self.cell.station.events
+        return notes + _unplayed(self.options, self.scenario.people) + self.cell.station.events
 
     def sensors_missing(self) -> dict[Sender, dict[str, float]]:
         played = zip(range(self.scenario.people), itertools.cycle(self._motions))
@@ -135,6 +140,8 @@ class CellFlowgraph(ReportingFlowgraph):
 
 
 def main(options: Namespace) -> int:
+    check_playout(options)
+    check_db("--headset-dbm", options.headset_dbm or 0)
     watched = bool(options.view or options.vmc)
     several = any(len(getattr(options, name) or ()) > 1 for name in _SWEPT)
     sweeping = several or options.seeds or options.capacity or options.cluster
@@ -155,9 +162,17 @@ def main(options: Namespace) -> int:
         options.receiver,
         options.pose_model,
     )
+    if options.users and not options.capacity:
+        for note in _unplayed(options, max(options.users)):
+            print(f"xrpose: {note}", file=sys.stderr)
     if sweeping:
         return _sweep(options, scenario)
     return CellFlowgraph(options, scenario, motions).run_and_report()
+
+
+def _unplayed(options: Namespace, people: int) -> list[str]:
+    unused = options.input[people:]
+    return [f"Nobody was left to play {short_names(unused)}."] if unused else []
 
 
 def _load_motions(options: Namespace) -> list[Motion]:

@@ -12,6 +12,7 @@ from xrpose.command import INTERRUPTED
 from xrpose.errors import InputError
 from xrpose.formats.results import ResultFile
 from xrpose.inputs.live import is_live
+from xrpose.report.wording import formatted, frames_in_words, share
 
 _FAREWELL_SECONDS = 2
 
@@ -41,10 +42,18 @@ class HeadsetRun(Flowgraph):
         if state == "joined" and headset.mode:
             parts.append(f"mode {headset.mode}")
         if state in ("joining", "joined"):
-            parts.append(f"beacon's SNR {headset.lock.snr_db:.0f} dB")
+            parts.append("beacon's SNR " + formatted("{:.0f} dB", float(headset.lock.snr_db)))
             parts += ["the cell is full"] if headset.full else []
         counts = f"sent {headset.sent}", f"acknowledged {headset.acknowledged}"
         return self.radio.status([*parts, *counts])
+
+    def outcome(self) -> str:
+        frames, sent, acknowledged = self.block.played, self.headset.sent, self.headset.acknowledged
+        return (
+            f"the motion had {frames_in_words(frames)}: {acknowledged:,} acknowledged, "
+            f"{sent - acknowledged:,} sent but not acknowledged, "
+            f"{frames - sent:,} never sent ({share(frames - sent, frames)})"
+        )
 
     def save_calibration(self) -> None:
         """As soon as it has been made."""
@@ -67,10 +76,12 @@ class HeadsetRun(Flowgraph):
 
 def main(options: Namespace) -> int:
     graph = HeadsetRun(options)
-    graph.run_to_end()
-    graph.save_calibration()
-    with suppress(OSError):
-        print(graph.status())
+    try:
+        graph.run_to_end()
+        graph.save_calibration()
+    finally:
+        with suppress(OSError):
+            print(graph.status(), *([graph.outcome()] if graph.block.played else []), sep="\n")
     if not (graph.interrupted or graph.headset.acknowledged):
         raise InputError("no station acknowledged any of the motion")
     return INTERRUPTED if graph.interrupted else 0

@@ -89,11 +89,15 @@ def add_playout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--playout",
         type=playout_delay,
-        default=0.0,
         metavar="MS",
         help="the delay of --view and --vmc, from -100 to 250: 17 waits for a recovered frame, and "
         "below 0 it predicts. A missing frame is extrapolated (default: 0)",
     )
+
+
+def check_playout(options: argparse.Namespace) -> None:
+    if getattr(options, "playout", None) is not None and not (options.view or options.vmc):
+        raise InputError("--playout has no meaning without --view or --vmc")
 
 
 def add_avatar(parser: argparse.ArgumentParser) -> None:

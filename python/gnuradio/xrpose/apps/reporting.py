@@ -11,6 +11,7 @@ from typing import Any
 from gnuradio import xrpose
 
 from gnuradio.xrpose.apps.flowgraph import Flowgraph
+from gnuradio.xrpose.apps.options import check_playout
 from gnuradio.xrpose.body.poses import CaptureSink
 from xrpose.command import INTERRUPTED
 from xrpose.errors import InputError, cause_of
@@ -55,6 +56,7 @@ class ReportingFlowgraph(Flowgraph):
         inputs: Iterable[StrPath | None] = (),
     ) -> None:
         super().__init__(options)
+        check_playout(options)
         load_skin(options.smpl)  # A bad file should show now.
         own = [own_name(x, who, len(senders)) for x in (*POSE_FILES, *own_files) for who in senders]
         names = [*own, *REPORT_FILES, *other_files, *(["motion.gif"] if options.gif else [])]
@@ -101,17 +103,13 @@ class ReportingFlowgraph(Flowgraph):
         """Write other results that are ready to the capture's `attachment`s."""
 
     def live_figures(self) -> dict[str, str]:
-        frames, lost = self.capture.frames, self.capture.frames_lost
-        return {
-            **dict(in_words({"frames": frames})),
-            "frames lost": f"{lost:,} ({share(lost, frames)})",
-        }
+        return loss_figures(self.capture.frames, self.capture.frames_lost)
 
     def connect_avatars(
         self, received: object, sent: object = None, hands: object = None, sweeps: object = None
     ) -> Any:
         """Wire up --vmc, --view and --playout. Returns the `Viewer`, if there is one."""
-        options, playout = self.options, getattr(self.options, "playout", 0)
+        options, playout = self.options, getattr(self.options, "playout", None) or 0
         if options.vmc:
             self.vmc = xrpose.vmc_sink(options.vmc, playout)
             self._connect_given([received, hands], self.vmc)
@@ -152,7 +150,8 @@ class ReportingFlowgraph(Flowgraph):
         with suppress(OSError):  # After a hang-up there is no terminal to print to.
             print_report(report, self.results.path)
             if self.interrupted:
-                print(f"xrpose: interrupted; kept {report['frames']} frames", file=sys.stderr)
+                kept = "1 frame" if report["frames"] == 1 else f"{report['frames']} frames"
+                print(f"xrpose: interrupted; kept {kept}", file=sys.stderr)
         return INTERRUPTED if self.interrupted else 0
 
     def _run_and_finish(self) -> dict[str, Any]:
@@ -160,7 +159,9 @@ class ReportingFlowgraph(Flowgraph):
             self.run_to_end()
         except InputError as error:
             if self.has_results():
-                self._finish(f"The run ended early: {error}")
+                report = self._finish(f"The run ended early: {error}")
+                with suppress(OSError):
+                    print_report(report, self.results.path)
             raise
         except OSError as error:
             raise self._with_advice(error) from None
@@ -216,6 +217,14 @@ class ReportingFlowgraph(Flowgraph):
         for port, stream in enumerate(streams):
             if stream is not None:
                 self.connect(stream, (target, port))
+
+
+def loss_figures(frames: int, lost: int) -> dict[str, str]:
+    """For the live page."""
+    return {
+        **dict(in_words({"frames": frames})),
+        "frames lost": f"{lost:,} ({share(lost, frames)})",
+    }
 
 
 def short_names(inputs: Iterable[str]) -> str:

@@ -27,6 +27,7 @@ from xrpose.phy.numerology import DEFAULT_NUMEROLOGY
 from xrpose.phy.receiver import labelled_grid
 from xrpose.report import reception, scopes
 from xrpose.report.diagnosis import Diagnosis, diagnose
+from xrpose.report.wording import formatted
 from xrpose.senders import Sender
 from xrpose.series import Series
 
@@ -87,7 +88,7 @@ class Reception(ReportingFlowgraph):
         parts += reception.status_parts(self.signal)
         sync, counts = self.receiver.sync, self.receiver.counts()
         if self.signal["level_dbfs"] is not None and not math.isnan(sync.snr):
-            parts.append(f"SNR {sync.snr:.1f} dB")
+            parts.append("SNR " + formatted("{:.1f} dB", float(sync.snr)))
         if self.patterns.bursts and not self.signal["users"]:  # A test pattern has no CRC.
             parts.append(f"offset {sync.carrier_offset / 1e3:+.1f} kHz")
         always = ("preambles", "bursts", "failed_crc", "delivered")

@@ -14,7 +14,11 @@ from xrpose.mac.schedule import FRAME, Transmission
 
 
 class _Motion(Block):
-    """Holds the IMU frames that are yet to be sent. Of a `live` source it keeps only the newest."""
+    """Holds the IMU frames that are yet to be sent. Of a `live` source it keeps only the newest.
+
+    Attributes:
+        played: how many of its frames have been due, whether or not they were sent.
+    """
 
     def __init__(self, live: bool) -> None:
         super().__init__([ports.IMU], [])
@@ -22,6 +26,7 @@ class _Motion(Block):
         self._waiting = deque[np.ndarray](maxlen=1 if live else None)
         self._current: np.ndarray | None = np.full(FRAME_SIZE, np.nan, np.float32)
         self._start: int | None = None  # Of the cell's frame that the current one belongs to.
+        self.played = 0
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int | None:
         with self._changed:
@@ -45,15 +50,17 @@ class _Motion(Block):
 
     def frame_for(self, start: int) -> np.ndarray | None:
         """For the cell's frame that begins at the sample `start`. The first call starts it."""
-        steps = 1 if self._live or self._start is None else round((start - self._start) / FRAME)
+        steps = 1 if self._start is None else round((start - self._start) / FRAME)
         self._start = start
         with self._changed:
-            for _ in range(steps):
+            for _ in range(1 if self._live else steps):
                 self._changed.wait_for(lambda: self._live or self._closed or self._waiting)
                 if self._waiting:
                     self._current = self._waiting.popleft()
                 elif self._closed:
                     self._current = None
+                if self._current is not None:
+                    self.played += steps if self._live else 1
                 self._changed.notify_all()
         return self._current
 
@@ -113,6 +120,11 @@ class cell_headset(Hierarchy):
         self.connect(self, self._motion)
         self.connect((self, 1), self.node)
         self.connect(self.node.output, self)
+
+    @property
+    def played(self) -> int:
+        """How many of the motion's frames have been due, whether or not they were sent."""
+        return max(self._motion.played, self.headset.sent)
 
     def end(self) -> None:
         """Tell the station that it leaves, and end."""

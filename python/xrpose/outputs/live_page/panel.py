@@ -46,12 +46,18 @@ def panel(
     now: float,
     schedule: str,
     grants: Mapping[Sender, Grant],
+    expected: int = 0,
 ) -> str:
-    """`notice` is empty while the run goes on. `schedule`, as HTML, and `grants` are a cell's."""
+    """`notice` is empty while the run goes on. `schedule`, as HTML, and `grants` are a cell's.
+
+    Users 0 to `expected` - 1 have a row even before they are heard.
+    """
     parts = [f'<div class="xr-notice">{_text(notice)}</div>'] if notice else []
     parts += [f"<div>{_text(key)}: <b>{_text(value)}</b></div>" for key, value in figures.items()]
     parts.append(schedule)
-    rows = [_row(x, x.received.warning(now), grants.get(x.sender)) for x in people]
+    warnings = dict.fromkeys(map(Sender, range(expected)), "not joined")
+    warnings |= {person.sender: person.received.warning(now) for person in people}
+    rows = [_row(sender, warning, grants.get(sender)) for sender, warning in warnings.items()]
     parts.append(f'<div class="xr-people">{"".join(rows) or "Nobody has been heard yet."}</div>')
     return f'<div class="xr">{"".join(parts)}</div>'
 
@@ -61,8 +67,8 @@ def offline_notice() -> str:
     return f'<div class="xr"><div class="xr-notice xr-offline">{_OFFLINE}</div></div>'
 
 
-def _row(person: Person, warning: str, grant: Grant | None) -> str:
-    dot, name = f'<i style="background: rgb{person.sender.colour}"></i>', person.sender.name
+def _row(sender: Sender, warning: str, grant: Grant | None) -> str:
+    dot, name = f'<i style="background: rgb{sender.colour}"></i>', sender.name
     if warning:
         return f'<div class="xr-warning">{dot}{name}: {warning}</div>'
     if grant:

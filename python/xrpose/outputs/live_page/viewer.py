@@ -53,6 +53,7 @@ class Viewer:
         self._skin = skin
         self._board: Board | None = None
         self._place: PlaceStage | None = None
+        self._expected = 0
         gui = self.server.gui
         gui.configure_theme(show_logo=False, show_share_button=False)
         gui.main_panel.dock_right()
@@ -80,6 +81,7 @@ class Viewer:
     def show_place(self, place: Place, people: int, position: Position) -> None:
         """From now on, draw users 0 to `people` - 1 where they are in `place`."""
         self._place = PlaceStage(self.server, self._skin, place, people, position)
+        self._expected = people
         width, depth = np.ptp(place.outline, axis=0)
         self.pictures = (
             f"The floor is {width:.0f} m by {depth:.0f} m. Bodies are drawn at "
@@ -121,7 +123,9 @@ class Viewer:
         board = self._board
         grants, schedule = (board.look(), board.html()) if board else ({}, "")
         figures = self.figures()
-        self._panel.content = panel.panel(self._notice, figures, people, now, schedule, grants)
+        self._panel.content = panel.panel(
+            self._notice, figures, people, now, schedule, grants, self._expected
+        )
         self._pictures.content = self.pictures and f'<div class="xr">{self.pictures}</div>'
         if self.sweeps:
             image = beam_map(np.array(self.sweeps.copy()))
