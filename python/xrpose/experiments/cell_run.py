@@ -153,9 +153,8 @@ class CellRun:
             self._motions[frame.sender.user](round(frame.time * FRAME_RATE)) for frame in frames
         ]
         clean = np.reshape(sent, imus.shape)
-        return Settled(
-            frames, poses, self._clean_decoder(clean, users), np.isnan(clean).all(axis=1)
-        )
+        silent = np.asarray(np.isnan(clean).all(axis=1))
+        return Settled(frames, poses, self._clean_decoder(clean, users), silent)
 
     def _held(self, user: int, until: int) -> list[TimedFrame]:
         missing, self._next[user] = range(self._next[user], until), max(self._next[user], until)
