@@ -137,7 +137,7 @@ def test_the_halls_default_powers_make_adaptation_matter():
     air = CellAir(Place.load(), 64)
     moments = [(person, t) for person in range(64) for t in np.arange(0, 100, 4.1)]
     up, down = np.array([(air.snr_db(*at), air.downlink_snr_db(*at)) for at in moments]).T
-    assert -13 < np.percentile(up, 1) < -9 and np.percentile(up, 99) > 15
+    assert -7 < np.percentile(up, 1) < -3 and np.percentile(up, 99) > 21
     assert down.min() > 0
 
 

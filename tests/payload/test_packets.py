@@ -125,5 +125,8 @@ def test_any_format_2_header_and_payload_with_a_good_crc_gives_rotations(body):
     body = (bytes([body[0] & 31 | 2 << 5]) + body[1:])[: 18 + 6 * (body[0] >> 1 & 15)]
     octets = (body + zlib.crc32(body).to_bytes(4, "little")).ljust(112, b"\xff")
     [arrival] = unpack(np.unpackbits(np.frombuffer(octets, np.uint8))[None])
+    if arrival is None:  # Stream 0 marks a request to a cell.
+        assert body[4] % 4 == body[5] == 0
+        return
     found = np.array([each for each in (arrival.imu, arrival.previous) if each is not None])
     np.testing.assert_array_equal(frame.mark_absent(found), found)

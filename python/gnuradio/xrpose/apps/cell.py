@@ -200,7 +200,8 @@ def _sweep(options: Namespace, scenario: Scenario) -> int:
         f"Simulated: {Path(scenario.place).name}, {short_names(options.input or _ROUTINES)}; "
         f"{seeds or 1} x {scenario.frames / FRAME_RATE:g} s for each size"
     )
-    with Jobs(options.cluster) as jobs:
+    # A cell is mostly Python, so threads would only wait for one another.
+    with Jobs(options.cluster, threads=1) as jobs:
         points = sweep(scenario, curves, sizes, seeds or 1, jobs, search)
         try:
             for curve, point in (bar := tqdm(points, unit="size", disable=None, leave=False)):
