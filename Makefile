@@ -23,7 +23,7 @@ setup-training: .venv-training/ready
 # Sionna's ray tracer aborts on the LLVM that Debian 12 has by default.
 .venv-training/ready: $(BUILD_INPUTS) training/pyproject.toml
 	if command -v apt-get >/dev/null; then scripts/apt-install libllvm19 g++ python3-dev python3-venv; fi
-	python3 -m venv .venv-training
+	test -x $(TRAINING)/pip || python3 -m venv .venv-training
 	$(CLEAN_BUILD)
 	$(TRAINING)/pip install --quiet --editable '.[cluster]' --editable 'training[test]'
 	touch $@
