@@ -61,9 +61,9 @@ class AirServer:
         except zmq.ZMQError as error:
             self.close()
             raise InputError(
-                f"{address}: cannot listen there ({zmq.strerror(error.errno)})"
+                f"{address}: cannot listen there ({zmq.strerror(error.errno or 0)})"
             ) from None
-        self.address = self._socket.last_endpoint.decode()
+        self.address = self._socket.get_string(zmq.LAST_ENDPOINT)
 
     @property
     def present(self) -> tuple[bool, int]:
