@@ -110,7 +110,9 @@ class motion_source(Block):
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         if len(outputs) > 1 and not any(self.has_truth):
             raise InputError(f"{self._names[0]}: has no true poses for the second output")
-        if (room := min(len(outputs[0]), self._limit - self._sent)) <= 0:
+        # `end` may have come during the last call, so a round that has begun is always finished.
+        left = max(self._limit - self._sent, -self._sent % self._users)
+        if (room := min(len(outputs[0]), left)) <= 0:
             return WORK_DONE
         if self._suits:  # Taking more would wait for the next frame.
             room = min(room, self._users - self._sent % self._users)
