@@ -236,8 +236,9 @@ def test_mixamo_names_and_a_joint_map_are_followed(tmp_path):
         np.testing.assert_allclose(
             load_motion(path, names=names).poses[:], POSES[100:110], atol=1e-4
         )
-    with pytest.raises(InputError, match="so give a --map"):
-        load_motion(path)
+    (tmp_path / "map.json").write_text(json.dumps(joint_map | {"left_knee": "patella"}))
+    with pytest.raises(InputError, match="has no joint patella"):
+        load_motion(path, names=tmp_path / "map.json")
 
 
 @pytest.mark.parametrize("order", ["XYZ", "YXZ", "ZYX"])

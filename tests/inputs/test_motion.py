@@ -99,7 +99,6 @@ def test_a_file_saved_another_way_gives_the_same_poses(clip, tmp_path, resave):
         ("Frames: 20", "Frames: 21", "holds 20 of its 21 frames"),
         ("Frames: 20", "Frames: 9000000", "limit of 24 hours"),
         ("Time: 0.01666667", "Time: 0", "Frame Time"),
-        ("left_knee", "patella", "has no joint left_knee"),
         (" 0.0000", " nan", r"line \d+ is not 75 finite numbers"),
         ("Zrotation", "Wrotation", "CHANNELS"),
     ],

@@ -1,5 +1,6 @@
 """Parses a BVH file's skeleton, and its frames a chunk at a time."""
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import TextIO
 
 import numpy as np
 
+from xrpose.body import skeleton
 from xrpose.errors import InputError
 from xrpose.formats.files import StrPath
 
@@ -28,6 +30,35 @@ class Hierarchy:
     parents: tuple[int, ...]
     offsets: np.ndarray
     channels: tuple[tuple[str, ...], ...]
+    end_sites: dict[int, np.ndarray]
+
+    def with_end_sites(self) -> "Hierarchy":
+        """The same skeleton, with each End Site as one more joint that has no name or channels."""
+        count = len(self.end_sites)
+        return Hierarchy(
+            self.names + ("",) * count,
+            self.parents + tuple(self.end_sites),
+            np.vstack([self.offsets, *self.end_sites.values()]),
+            self.channels + ((),) * count,
+            {},
+        )
+
+    def in_world(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of channel values to rotations [n, joints, 3, 3] and positions [n, joints, 3].
+
+        Position channels replace a joint's offset, unless they are all zero, as unused ones are.
+        """
+        rotations = skeleton.chain(self.local_rotations(rows), self.parents)
+        positions = np.tile(self.offsets, (len(rows), 1, 1))
+        used = np.zeros(positions.shape[:2], bool)
+        for joint, axis, values in self._columns(rows, "position"):
+            positions[:, joint, axis] = values
+            used[:, joint] |= values != 0
+        for joint, parent in enumerate(self.parents[1:], 1):
+            offset = np.where(used[:, joint, None], positions[:, joint], self.offsets[joint])
+            bone = np.einsum("nij,nj->ni", rotations[:, parent], offset)
+            positions[:, joint] = positions[:, parent] + bone
+        return rotations, positions
 
     def local_rotations(self, rows: np.ndarray) -> np.ndarray:
         """Rows of channel values to each joint's local rotation, [n, joints, 3, 3]."""
@@ -134,6 +165,7 @@ def _parse_hierarchy(words: Iterator[str]) -> Hierarchy:
     parents: list[int] = []
     offsets: dict[int, list[float]] = {}
     channels: dict[int, tuple[str, ...]] = {}
+    end_sites: dict[int, np.ndarray] = {}
     inside: list[int] = []
     for word in words:
         if word == ("joint" if inside else "root") and (inside or not names):
@@ -143,7 +175,11 @@ def _parse_hierarchy(words: Iterator[str]) -> Hierarchy:
         elif not inside:
             raise ValueError(f"{word!r} stands outside the root joint")
         elif word == "end":
-            list(itertools.takewhile("}".__ne__, words))
+            site = list(itertools.takewhile("}".__ne__, words))
+            with contextlib.suppress(ValueError):  # A skeleton can do without a damaged one.
+                offset = np.array(site[-3:], float).reshape(3)
+                if (abs(offset) < 1e12).all():
+                    end_sites[inside[-1]] = offset
         elif word == "offset":
             offsets[inside[-1]] = [float(next(words)) for _ in range(3)]
         elif word == "channels":
@@ -165,4 +201,5 @@ def _parse_hierarchy(words: Iterator[str]) -> Hierarchy:
         tuple(parents),
         np.array([offsets[joint] for joint in joints]),
         tuple(channels.get(joint, ()) for joint in joints),
+        end_sites,
     )

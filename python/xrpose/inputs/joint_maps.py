@@ -6,14 +6,14 @@ from xrpose.body.skeleton import JOINTS, PARENTS
 from xrpose.errors import InputError
 from xrpose.formats.tables import plain
 
-_TRUNK = ("pelvis", "spine1", "spine2", "spine3", "neck", "head")
+TRUNK = ("pelvis", "spine1", "spine2", "spine3", "neck", "head")
 _SIDE = ("hip", "knee", "ankle", "foot", "collar", "shoulder", "elbow", "wrist")
 # A joint that a map may leave out follows its parent.
 _OPTIONAL = ("spine1", "spine2", "neck", "foot", "collar", "hand")
 
 
 def _both_sides(trunk: str, side: str, left: str = "left", right: str = "right") -> dict[str, str]:
-    joints = dict(zip(_TRUNK, trunk.split(), strict=True))
+    joints = dict(zip(TRUNK, trunk.split(), strict=True))
     for ours, prefix in (("left", left), ("right", right)):
         joints |= {f"{ours}_{a}": prefix + b for a, b in zip(_SIDE, side.split(), strict=True)}
     return joints
@@ -38,8 +38,11 @@ KNOWN = {
 
 def source_joints(
     names: Sequence[str], joint_map: Mapping[str, object] | None, file: object
-) -> tuple[str, list[int]]:
-    """The skeleton's kind, and the index in `names` for each of SMPL's joints."""
+) -> tuple[str, list[int]] | None:
+    """The skeleton's kind, and the index in `names` for each of SMPL's joints.
+
+    None if there is no map and the names are not those of a known skeleton.
+    """
     index = {_bare(name): at for at, name in reversed(list(enumerate(names)))}
 
     def missing(joints: Mapping[str, object]) -> list[str]:
@@ -48,8 +51,9 @@ def source_joints(
     kind = "mapped" if joint_map else min(KNOWN, key=lambda known: len(missing(KNOWN[known])))
     joints = {plain(ours): theirs for ours, theirs in (joint_map or KNOWN[kind]).items()}
     if absent := missing(joints):
-        hint = "" if joint_map else f"; its skeleton is not {', '.join(KNOWN)}, so give a --map"
-        raise InputError(f"{file}: has no joint {', '.join(absent[:3])}{hint}")
+        if not joint_map:
+            return None
+        raise InputError(f"{file}: has no joint {', '.join(absent[:3])}")
     if unknown := set(joints) - set(map(plain, JOINTS)):
         raise InputError(f"the joint map's {min(unknown)} is not one of SMPL's joints")
     sources: list[int] = []
