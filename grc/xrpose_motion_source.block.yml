@@ -68,7 +68,8 @@ templates:
 documentation: |
   Gives 17 IMUs, real or virtual, at 60 frames a second.
 
-  Motion: a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; a live suit at
+  Motion: a BVH, SMPL, DIP-IMU, MVNX or OpenSense file; a table of sensors;
+  a folder of Xsens exports; a live suit at
   mvn://HOST:PORT or slimevr://HOST:PORT; or generated motion by name: demo, jumping-jacks,
   walking or waving.
 

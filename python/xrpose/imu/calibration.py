@@ -12,11 +12,11 @@ import numpy as np
 
 from xrpose.body import skeleton
 from xrpose.clock import FRAME_RATE
-from xrpose.errors import InputError
+from xrpose.errors import InputError, require_one_of
 from xrpose.formats.files import StrPath, write_text
 from xrpose.formats.tables import read_json
 from xrpose.imu import frame
-from xrpose.imu.frame import PELVIS, SENSORS
+from xrpose.imu.frame import PELVIS, SENSORS, STERNUM
 from xrpose.imu.names import require_sensor
 
 FORMAT_VERSION = 1
@@ -26,6 +26,20 @@ MAX_SWAY_DEG = 10
 FACINGS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": -90.0}
 _THIGHS = [SENSORS.index(f"{side}_thigh") for side in ("left", "right")]
 _SHINS = [SENSORS.index(f"{side}_shin") for side in ("left", "right")]
+_THIGH_WEIGHT = 0.25  # Of each thigh against the sternum, in the estimate of an unsensed pelvis.
+
+
+def usual_facing(sensor: int) -> str:
+    """How a recording's sensor is taken to face if the map does not say."""
+    return "back" if sensor == PELVIS else "front"
+
+
+def require_placement(text: object) -> tuple[int, str | None]:
+    """The sensor, and the facing if it has one, of a sensor map's value such as `pelvis:back`."""
+    name, _, facing = str(text).partition(":")
+    if facing := facing.lower():
+        require_one_of("a tracker's facing", facing, FACINGS)
+    return require_sensor(name, "the sensor map"), facing or None
 
 
 class Readings(NamedTuple):
@@ -91,8 +105,19 @@ class Calibration:
     def __call__(self, readings: Readings) -> np.ndarray:
         """IMU frames [n, 204]. A sensor with any value missing is absent as a whole."""
         accelerations = (self.world @ readings.accelerations[..., None])[..., 0] - self.rest
-        frames = frame.join(self.world @ readings.orientations @ self.mounting, accelerations)
-        return frame.mark_absent(frames)
+        orientations = self.world @ readings.orientations @ self.mounting
+        if self.lacks_pelvis:
+            # The pose models work in the pelvis's frame, so it cannot be left absent.
+            thighs = np.nansum(orientations[:, _THIGHS], axis=1)
+            between = orientations[:, STERNUM] + _THIGH_WEIGHT * thighs
+            orientations[:, PELVIS] = skeleton.nearest_rotations(between)
+            accelerations[:, PELVIS] = accelerations[:, STERNUM]
+        return frame.mark_absent(frame.join(orientations, accelerations))
+
+    @property
+    def lacks_pelvis(self) -> bool:
+        """If so, the pelvis is estimated as a weighted mean of the sternum and the thighs."""
+        return bool(np.isnan(self.mounting[PELVIS, 0, 0]))
 
     def save(self, path: StrPath) -> None:
         sensors = {
@@ -117,7 +142,12 @@ class Calibration:
         return loaded
 
 
-def calibrate_recording(readings: Readings, pose: HeldPose) -> Calibration:
+def calibrate_recording(
+    readings: Readings,
+    pose: HeldPose,
+    facings: Mapping[int, str] | None = None,
+    shared_heading: bool = True,
+) -> Calibration:
     """Calibrate on the seconds that `pose` names, or on the stillest one of the first ten."""
     count = len(readings.quaternions)
     if pose.seconds:
@@ -131,8 +161,8 @@ def calibrate_recording(readings: Readings, pose: HeldPose) -> Calibration:
         start = min(starts, key=lambda at: _total_sway(readings.cut(at, at + FRAME_RATE)))
         stop = start + FRAME_RATE
     stride = count // 2000 + 1
-    motion = skeleton.from_quaternions(readings.quaternions[::stride])
-    return calibrate(readings.cut(start, max(stop, start + 1)), pose, motion=motion)
+    motion = skeleton.from_quaternions(readings.quaternions[::stride]) if shared_heading else None
+    return calibrate(readings.cut(start, max(stop, start + 1)), pose, facings, motion)
 
 
 def calibrate(
@@ -144,15 +174,19 @@ def calibrate(
     """Calibrate on readings of the held `pose`.
 
     A still pose shows each sensor's tilt, but not which way the person faces. That comes from how
-    one sensor is worn, the pelvis's on the back, unless the knees in `motion` say otherwise.
+    one sensor is worn, the pelvis's on the back or else the sternum's on the chest, unless the
+    knees in `motion` say otherwise.
 
     Args:
-        facings: for sensors that each have their own heading, the FACINGS of each.
-        motion: raw orientations [n, 17, 3, 3] from the same recording.
+        facings: the FACINGS of sensors. Without `motion`, each has its own heading.
+        motion: raw orientations [n, 17, 3, 3] from the same recording, with one heading for all.
     """
     mean, sway = _mean_and_sway(held.orientations)
-    if np.isnan(sway[PELVIS]):
-        raise InputError("the pelvis sensor has no reading in the held pose, and it is needed")
+    trunk = STERNUM if np.isnan(sway[PELVIS]) else PELVIS
+    if np.isnan(sway[trunk]):
+        raise InputError(
+            "the pelvis sensor has no reading in the held pose, and it or the sternum's is needed"
+        )
     if sway[worst := np.nanargmax(sway)] > MAX_SWAY_DEG:
         raise InputError(
             f"the {SENSORS[worst]} sensor turns by {sway[worst]:.0f}° in the held pose; "
@@ -160,8 +194,9 @@ def calibrate(
         )
     rest = np.ma.masked_invalid(held.accelerations).mean(axis=0).filled(np.nan)
     upright = _upright(rest)
-    if facings is None:
-        heading = np.full(len(SENSORS), _heading(upright @ mean[PELVIS], "back"))
+    if facings is None or motion is not None:
+        facing = (facings or {}).get(trunk, usual_facing(trunk))
+        heading = np.full(len(SENSORS), _heading(upright @ mean[trunk], facing))
         if motion is not None:
             heading[:] = _checked_by_knees(heading[0], upright @ motion, upright @ mean)
     else:

@@ -17,6 +17,7 @@ SENSORS = (
     ),
 )
 PELVIS = SENSORS.index("pelvis")
+STERNUM = SENSORS.index("sternum")
 ORIENTATION_VALUES = 9 * len(SENSORS)
 FRAME_SIZE = 12 * len(SENSORS)
 SENSOR_OF_VALUE = np.r_[np.arange(len(SENSORS)).repeat(9), np.arange(len(SENSORS)).repeat(3)]

@@ -5,13 +5,14 @@ from xrpose.formats.tables import plain
 from xrpose.imu.frame import SENSORS
 
 _OTHER_NAMES = {
-    "sternum": ("stern", "chest", "t8", "torso"),
+    "sternum": ("stern", "chest", "t8", "torso", "upperback"),
     "pelvis": ("hip", "hips", "waist", "sacrum"),
     "shoulder": ("collar", "scapula"),
     "upper_arm": ("arm", "humerus"),
     "forearm": ("lowerarm", "radius"),
     "thigh": ("upperleg", "upleg", "femur"),
     "shin": ("lowerleg", "tibia", "shank", "calf"),
+    "foot": ("calcn",),
 }
 
 

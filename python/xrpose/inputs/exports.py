@@ -8,32 +8,35 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from xrpose.body import skeleton
 from xrpose.errors import InputError
 from xrpose.formats.tables import Table, plain, read_json
-from xrpose.imu.calibration import Readings
+from xrpose.imu.calibration import Readings, require_placement
 from xrpose.imu.frame import SENSORS
-from xrpose.imu.names import find_sensor, require_sensor
-from xrpose.inputs.interpolation import Timed, interpolate_readings
-from xrpose.inputs.reader import Motion, Reader, Source, calibrated_motion
+from xrpose.imu.names import find_sensor
+from xrpose.inputs import series
+from xrpose.inputs.interpolation import Timed
+from xrpose.inputs.reader import Motion, Reader, Source
 
-MAX_HOURS = 3
 _SUFFIXES = (".csv", ".txt", ".tsv")
 _QUATERNIONS = (["quatq0", "quatq1", "quatq2", "quatq3"], ["quatw", "quatx", "quaty", "quatz"])
 _ANGLES = (["roll", "pitch", "yaw"], ["eulerx", "eulery", "eulerz"])
 _MATRIX = [f"mat{row}{column}" for row in "123" for column in "123"]
 _FREE_ACCELERATION = [[f"freeacc{axis}" for axis in axes] for axes in ("xyz", "enu")]
 _SPECIFIC_FORCE = ["accx", "accy", "accz"]
+_GYROSCOPE = ["gyrx", "gyry", "gyrz"]
+_FIELD = ["magx", "magy", "magz"]
 
 
 def _read(source: Source) -> Motion:
     folder = source.path
     if not folder.is_dir():
         raise InputError(f"{folder}: is one sensor's export; give the folder that holds them all")
-    if not source.calibrate:
-        raise InputError(f"{folder}: raw sensors need --calibrate tpose or npose[@START:END]")
-    files, unused = find_exports(folder, source.mapping)
-    motion = calibrated_motion(read_exports(folder, files), source.calibrate, named=files)
+    series.require_calibrate(source)
+    sensor_map = _sensor_map(folder, source.mapping)
+    files, unused = find_exports(folder, sensor_map)
+    placements = map(require_placement, (sensor_map or {}).values())
+    facings = {index: facing for index, facing in placements if facing}
+    motion = series.series_motion(_read_sensors(files), source, facings)
     return replace(motion, unused=unused)
 
 
@@ -46,20 +49,25 @@ READER = Reader(_read, _recognises, takes_map=True)
 
 def read_exports(folder: Path, files: Mapping[int, Path]) -> Readings:
     """The sensors of `find_exports` on one 60 Hz timeline, by their shared clock."""
+    return series.series_readings(_read_sensors(files), folder)
+
+
+def _read_sensors(files: Mapping[int, Path]) -> dict[int, Timed]:
     sensors = {index: _read_sensor(path) for index, path in files.items()}
     period = max(clock for _, clock in sensors.values())
     anchor = next(iter(sensors.values()))[0][0][0]
     # The counter wraps, and may have done so between one sensor's first sample and another's.
-    series = {
+    return {
         index: (times - period * np.rint((times[0] - anchor) / period), values)
         for index, ((times, values), _) in sensors.items()
     }
-    starts, ends = zip(*((times[0], times[-1]) for times, _ in series.values()), strict=True)
-    if max(starts) > min(ends):
-        raise InputError(f"{folder}: its sensors share no stretch of time; were they synchronised?")
-    if max(ends) - min(starts) > MAX_HOURS * 3600:
-        raise InputError(f"{folder}: longer than the limit of {MAX_HOURS} hours")
-    return interpolate_readings(series, min(starts), max(ends))
+
+
+def _sensor_map(folder: Path, given: Mapping[str, object] | None) -> Mapping[str, object] | None:
+    if given is not None:
+        return given
+    files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
+    return next((read_json(path) for path in files if plain(path.name) == "sensormapjson"), None)
 
 
 def find_exports(
@@ -72,8 +80,7 @@ def find_exports(
             `sensor_map.json`, and without that the file names must name the sensors.
     """
     files = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
-    if sensor_map is None:
-        sensor_map = next((read_json(f) for f in files if plain(f.name) == "sensormapjson"), None)
+    sensor_map = _sensor_map(folder, sensor_map)
     files = [path for path in files if path.suffix.lower() in _SUFFIXES]
     if sensor_map is None:
         pairs = [(_named_in(path.stem), path) for path in files]
@@ -82,7 +89,7 @@ def find_exports(
         for key, name in sensor_map.items():
             if not (matches := [path for path in files if plain(key) in plain(path.name)]):
                 raise InputError(f"{folder}: the sensor map's {key!r} is in no export's name")
-            pairs += [(require_sensor(name, "the sensor map"), path) for path in matches]
+            pairs += [(require_placement(name)[0], path) for path in matches]
     found: dict[int, Path] = {}
     for index, path in pairs:
         if index is not None and found.setdefault(index, path) != path:
@@ -106,26 +113,37 @@ def _read_sensor(path: Path) -> tuple[Timed, float]:
     clocks = {"packetcounter", "sampletimefine"}
     table = Table(path, lambda names: bool(clocks & set(names)), "PacketCounter or SampleTimeFine")
     ticks, modulus, rate = _clock(table)
-    quaternions = _quaternions(table)
-    if free := next(filter(table.has, _FREE_ACCELERATION), None):
-        accelerations = table.numbers(free)
-    elif table.has(_SPECIFIC_FORCE):
-        specific_force = table.numbers(_SPECIFIC_FORCE)[..., None]
-        accelerations = (skeleton.from_quaternions(quaternions) @ specific_force)[..., 0]
-    else:
-        accelerations = np.zeros((len(ticks), 3))
+    values = _values(table)
     timed = np.isfinite(ticks)
     if (ticks[timed] % 1).any() or len(np.unique(ticks[timed])) < min(timed.sum(), modulus) / 2:
         raise InputError(f"{path}: its counter was rounded or grouped; save it as whole numbers")
     ticks, first = np.unique(np.unwrap(ticks[timed], period=modulus), return_index=True)
     if not len(ticks):
         raise InputError(f"{path}: no row has a time")
-    return (ticks / rate, np.hstack([quaternions, accelerations])[timed][first]), modulus / rate
+    return (ticks / rate, values[timed][first]), modulus / rate
+
+
+def _values(table: Table) -> np.ndarray:
+    if (quaternions := _quaternions(table)) is None:
+        if not table.has(_GYROSCOPE + _SPECIFIC_FORCE):
+            raise InputError(
+                f"{table.path}: has no orientation: export quaternions, angles or a matrix, "
+                "or Gyr_* and Acc_*"
+            )
+        field = table.numbers(_FIELD) if table.has(_FIELD) else None
+        return series.raw_values(table.numbers(_GYROSCOPE), table.numbers(_SPECIFIC_FORCE), field)
+    if free := next(filter(table.has, _FREE_ACCELERATION), None):
+        accelerations = table.numbers(free)
+    elif table.has(_SPECIFIC_FORCE):
+        accelerations = series.in_world(quaternions, table.numbers(_SPECIFIC_FORCE))
+    else:
+        accelerations = np.zeros((len(quaternions), 3))
+    return np.hstack([quaternions, accelerations])
 
 
 def _clock(table: Table) -> tuple[np.ndarray, int, float]:
     """Each row's tick, where ticks wrap, and ticks a second."""
-    is_dot = table.has(["quatw"]) or table.has(["eulerx"])
+    is_dot = table.has(["quatw"]) or table.has(["eulerx"]) or "devicetag" in plain(table.title)
     stated = re.search(r"(?i)(?:update|output)\s*rate\W*(\d+(?:[.,]\d+)?)", table.title)
     if table.has(["sampletimefine"]) and (is_dot or not stated):
         ticks = table.numbers(["sampletimefine"])[:, 0]
@@ -138,13 +156,9 @@ def _clock(table: Table) -> tuple[np.ndarray, int, float]:
     return table.numbers(["packetcounter"])[:, 0], 1 << 16, rate
 
 
-def _quaternions(table: Table) -> np.ndarray:
+def _quaternions(table: Table) -> np.ndarray | None:
     if names := next(filter(table.has, _QUATERNIONS), None):
-        quaternions = table.numbers(names)
-        is_unit = abs(np.linalg.norm(quaternions, axis=1) - 1) < 0.1
-        if is_unit.sum() < 0.5 * np.nan_to_num(quaternions).any(axis=1).sum():
-            raise InputError(f"{table.path}: its quaternions are not of length 1")
-        return np.where(is_unit[:, None], quaternions, np.nan)
+        return series.unit_quaternions(table.numbers(names), table.path)
     if table.has(_MATRIX):
         values = table.numbers(_MATRIX)
         known = abs(np.linalg.det(np.nan_to_num(values).reshape(-1, 3, 3)) - 1) < 0.1
@@ -155,7 +169,5 @@ def _quaternions(table: Table) -> np.ndarray:
         known = np.isfinite(values := table.numbers(names)).all(axis=1)
         rotations = Rotation.from_euler("xyz", np.where(known[:, None], values, 0), degrees=True)
     else:
-        raise InputError(
-            f"{table.path}: has no orientation: export quaternions, angles or a matrix"
-        )
+        return None
     return np.where(known[:, None], np.roll(rotations.as_quat(), 1, axis=1), np.nan)

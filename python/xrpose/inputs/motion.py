@@ -9,12 +9,21 @@ from xrpose.formats.tables import read_json
 from xrpose.imu import gaps
 from xrpose.imu.anatomy import BodyCheck
 from xrpose.imu.calibration import HeldPose
-from xrpose.inputs import amass, bvh, dip, exports, mvnx, routines
+from xrpose.inputs import amass, bvh, dip, exports, mvnx, opensense, routines, wide
 from xrpose.inputs.notices import say
 from xrpose.inputs.reader import Motion, Reader, Source
 
 # The first that recognises a source reads it. Routines come first, since they are not files.
-READERS = (routines.READER, amass.READER, dip.READER, mvnx.READER, exports.READER, bvh.READER)
+READERS = (
+    routines.READER,
+    amass.READER,
+    dip.READER,
+    mvnx.READER,
+    exports.READER,
+    bvh.READER,
+    opensense.READER,
+    wide.READER,
+)
 _BY_SUFFIX = {reader.suffix: reader for reader in READERS if reader.suffix}
 SUFFIXES = tuple(sorted(_BY_SUFFIX))
 
@@ -27,10 +36,10 @@ def load_motion(
     Real sensors are listed on standard error, and refused if they show an impossible body.
 
     Args:
-        source: a BVH, AMASS, DIP-IMU or MVNX file, a folder of sensor exports, or the name of a
-            generated routine ("demo" by default).
+        source: a BVH, SMPL, DIP-IMU, MVNX or OpenSense file, a table of sensors, a folder of sensor
+            exports, or the name of a generated routine ("demo" by default).
         calibrate: for raw sensors: `tpose` or `npose`, perhaps with `@START:END`, or a saved file.
-        names: a JSON file with a BVH's joint map, or a folder's sensor map.
+        names: a JSON file with a BVH's joint map, or a sensor map.
     """
     motion = read_motion(source, calibrate, names)
     if motion.recorded is not None:
@@ -39,6 +48,8 @@ def load_motion(
             check.add(chunk)
         check.require_possible()
         say(f"{source}: {gaps.describe_shares(motion.missing_shares)}")
+    if motion.calibration is not None and motion.calibration.lacks_pelvis:
+        say(f"{source}: with no sensor on the pelvis, it is estimated from the sternum and thighs")
     if motion.unused:
         files = ", ".join(path.name for path in motion.unused)
         say(f"{source}: not used, since no sensor is named for them: {files}")
@@ -53,7 +64,7 @@ def read_motion(
     reader = _find_reader(given)
     if names and not reader.takes_map:
         raise InputError(
-            f"{given.name}: has no use for --map, which is for BVH, exports and SlimeVR"
+            f"{given.name}: has no use for --map, which is for BVH, sensor tables and SlimeVR"
         )
     motion = reader.read(given)
     if calibrate and motion.calibration is None:

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from xrpose.body import skeleton
-from xrpose.errors import InputError, require_one_of
+from xrpose.errors import InputError
 from xrpose.formats.tables import plain
-from xrpose.imu.calibration import FACINGS
-from xrpose.imu.frame import PELVIS, SENSORS
-from xrpose.imu.names import require_sensor
+from xrpose.imu.calibration import require_placement
+from xrpose.imu.frame import PELVIS, SENSORS, STERNUM
 from xrpose.inputs.notices import say
 from xrpose.inputs.suit import Suit
 from xrpose.inputs.udp import Address
@@ -207,17 +206,16 @@ def _parse_map(names: Mapping[str, object]) -> tuple[dict[tuple[str, int], int],
     """The sensor for each MAC and number, and the facing of each sensor."""
     sensors, facings = dict[tuple[str, int], int](), dict[int, str]()
     for key, value in names.items():
-        (mac, _, number), (name, _, facing) = key.partition("/"), str(value).partition(":")
+        mac, _, number = key.partition("/")
         if not re.fullmatch(r"[0-9a-f]{12}", plain(mac)) or (number and not number.isdecimal()):
             raise InputError(f"the sensor map's {key!r} must be MAC or MAC/N")
-        tracker, sensor = (plain(mac), int(number or 0)), require_sensor(name, "the sensor map")
+        tracker, (sensor, facing) = (plain(mac), int(number or 0)), require_placement(value)
         if tracker in sensors or sensor in facings:
             twice = _name(tracker) if tracker in sensors else SENSORS[sensor]
             raise InputError(f"the sensor map has {twice} twice")
-        sensors[tracker], facings[sensor] = sensor, facing.lower() or "front"
-        require_one_of("a tracker's facing", facings[sensor], FACINGS)
-    if sensors and PELVIS not in facings:
-        raise InputError("the sensor map has no tracker for the pelvis, and one is needed")
+        sensors[tracker], facings[sensor] = sensor, facing or "front"
+    if sensors and not {PELVIS, STERNUM} & facings.keys():
+        raise InputError("the sensor map has no tracker for the pelvis or sternum and needs one")
     return sensors, facings
 
 

@@ -16,6 +16,7 @@ from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError
 from xrpose.imu import frame
 from xrpose.imu.virtual import virtual_imus
+from xrpose.inputs.amass import holds_only_shape
 from xrpose.inputs.motion import SUFFIXES, read_motion
 from xrpose_train.poses.geometric import WINDOW, Examples
 
@@ -40,13 +41,13 @@ def motion_files(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         found = [path]
         if path.is_dir():
-            # AMASS keeps a body's shape, with no motion, beside its clips.
-            below = (file for file in sorted(path.rglob("*")) if file.name != "shape.npz")
+            below = (file for file in sorted(path.rglob("*")) if not holds_only_shape(file))
             found = [file for file in below if file.suffix.lower() in SUFFIXES]
         if not found:
             raise InputError(f"{path}: holds no motion file ({', '.join(SUFFIXES)})")
         files += found
-    return files
+    # A shell's *.npz names AMASS's shapes too. If that is all there is, the reader says why.
+    return [file for file in files if not holds_only_shape(file)] or files
 
 
 def is_dip_test(path: Path) -> bool:

@@ -128,7 +128,8 @@ def _motion(parser: argparse.ArgumentParser) -> None:
         "input",
         nargs="*",
         default=["demo"],
-        help="one for each person: a BVH, AMASS, DIP-IMU or MVNX file; a folder of Xsens exports; "
+        help="one for each person: a BVH, SMPL, DIP-IMU, MVNX or OpenSense file; a table of "
+        "sensors; a folder of Xsens exports; "
         "mvn://HOST:PORT or slimevr://HOST:PORT; or generated: demo (the default), "
         "jumping-jacks, walking, waving. Shorter ones repeat until the longest ends",
     )
