@@ -47,7 +47,8 @@ def _read(source: Source) -> Motion:
         raise InputError(f"{path}: needs a mocap_framerate or fps from 1 to 10,000")
     require_plausible_poses(poses, path)
     up = "Z"
-    if np.ndim(arrays.get("poses")) != 2:  # Not AMASS's layout, so its conventions may not hold.
+    # Only in AMASS's layout do its conventions surely hold.
+    if names == _PARTS or arrays["poses"].ndim != 2:
         steps = np.linalg.norm(np.diff(poses[:, 72:], axis=0), axis=1)
         if len(steps) and np.median(steps) * rate > _MAX_SPEED:
             raise InputError(f"{path}: the body moves too fast for its translation to be in metres")

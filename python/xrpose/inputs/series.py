@@ -112,9 +112,11 @@ def _fused(raw: Mapping[int, Timed], where: object) -> dict[int, Timed]:
 
 def raw_values(gyroscope: np.ndarray, force: np.ndarray, field: np.ndarray | None) -> np.ndarray:
     """The values of a sensor with no orientation. Loggers fill a lacking field with a constant."""
-    known = np.empty(0) if field is None else field[np.isfinite(field).all(axis=1)]
-    varies = field is not None and (known != known[:1]).any()
-    return np.hstack([gyroscope, force, field] if varies else [gyroscope, force])  # type: ignore[arg-type]
+    if field is not None:
+        known = field[np.isfinite(field).all(axis=1)]
+        if (known != known[:1]).any():
+            return np.hstack([gyroscope, force, field])
+    return np.hstack([gyroscope, force])
 
 
 def in_world(quaternions: np.ndarray, vectors: np.ndarray) -> np.ndarray:
