@@ -149,6 +149,13 @@ def test_the_arms_may_slant_or_hang_at_rest(tmp_path, droop):
     assert skeleton.angle_errors(poses, stepping()).max() < 0.01
 
 
+@pytest.mark.parametrize("axes", [None, any_axes])
+def test_known_names_under_a_dummy_root_need_no_standing_rest_pose(tmp_path, axes):
+    rig = Rig(stepping())
+    poses = load_poses(rig.write(tmp_path / "rig.bvh", rename=str, axes=axes))[:]
+    assert limb_error(poses, rig) < 3
+
+
 def test_a_body_that_lies_on_the_floor_is_not_stood_up(tmp_path, capsys):
     lying = stepping()
     lying[:, :3], lying[:, 73], lying[:, 74] = (1.5, 0, 0), 0.4, 3

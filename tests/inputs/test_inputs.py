@@ -18,9 +18,10 @@ from xrpose.body.track import Track
 from xrpose.imu import frame
 from xrpose.imu.pose_decoder import PoseDecoder
 from xrpose.imu.virtual import SENSOR_JOINTS, virtual_imus
-from xrpose.inputs.exports import find_exports, read_exports
+from xrpose.inputs.exports import find_exports, read_sensors
 from xrpose.inputs.joint_maps import KNOWN
 from xrpose.inputs.motion import load_motion, load_poses
+from xrpose.inputs.series import series_readings
 from xrpose.outputs.amass import write_amass
 from xrpose.outputs.bvh import write_bvh
 
@@ -182,7 +183,7 @@ def test_17_real_sensors_cross_the_link_as_an_upright_person(command, data, tmp_
 
 def test_dot_exports_are_named_by_their_files_and_aligned_by_their_clock(data):
     folder = data / "imu/xsens-dot"
-    present = read_exports(folder, find_exports(folder, None)[0]).present
+    present = series_readings(read_sensors(find_exports(folder, None)[0]), folder).present
     assert np.flatnonzero(present.any(axis=0)).tolist() == [2, 9, 10, 11, 12]
     assert present[:3, [12, 2, 9]].tolist() == [[1, 0, 0], [1, 1, 0], [1, 1, 1]]
 

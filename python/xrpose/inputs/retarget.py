@@ -47,7 +47,7 @@ def retarget(
 def _by_names(
     hierarchy: Hierarchy, sources: list[int], reference: np.ndarray, name: object
 ) -> _Converter | None:
-    """For named joints, whose reference pose gives the world's axes. None if it gives none."""
+    """For named joints, whose root travels and whose reference pose stands. None for others."""
 
     def rotations(rows: np.ndarray) -> np.ndarray:
         return skeleton.chain(hierarchy.local_rotations(rows), hierarchy.parents)
@@ -55,14 +55,11 @@ def _by_names(
     at_rest = rotations(reference)
     positions = skeleton.joint_positions(at_rest, hierarchy.offsets, hierarchy.parents)[0, sources]
     axes = rest_pose.axes(positions)
-    if axes is None:
+    hips_travel = any(x.endswith("position") for x in hierarchy.channels[sources[0]])
+    if axes is None or not rest_pose.stands(positions) or (sources[0] and hips_travel):
         return None
     bones = (positions - positions[list(PARENTS)]) @ axes.T
     scale = _scale(np.linalg.norm(bones, axis=1), name)
-    if not rest_pose.stands(positions):
-        say(f"{name}: its skeleton does not stand at rest, so the body may be turned wrongly")
-    if sources[0] and any(x.endswith("position") for x in hierarchy.channels[sources[0]]):
-        say(f"{name}: its hips are not the root, and only the root's travel is read")
     corrections = rest_pose.corrections_at_rest(at_rest[0, sources], positions, axes)
     return lambda rows: skeleton.to_poses(
         axes @ rotations(rows)[:, sources] @ corrections,
