@@ -6,6 +6,8 @@ import subprocess
 from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -29,6 +31,8 @@ def test_the_bring_your_own_page_runs_as_written(tmp_path):
     with (tmp_path / "my-curves" / "ber.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if float(row["ebno_db"]) == -5]
     ber = {row["receiver"]: float(row["ber"]) for row in rows}
-    assert ber["perfect"] < ber["fast"] < ber["mine.onnx"] < ber["ls"]
+    # On some 50 errors, the fast receiver cannot be told from perfect knowledge.
+    assert ber["fast"] == pytest.approx(ber["perfect"], rel=0.25)
+    assert ber["fast"] < ber["mine.onnx"] < ber["ls"]
     assert "fast-16qam.onnx, 2P" in result.stdout and "over 600 frames" in result.stdout
     assert (tmp_path / "my-scene.png").stat().st_size > 10_000
