@@ -8,7 +8,7 @@ import numpy as np
 from xrpose.mac import fields
 from xrpose.mac.schedule import CELL_MODES, LENGTHS, MOST_MEMBERS, NO_TURN, ROOM, Schedule
 from xrpose.phy import signal_field
-from xrpose.phy.framing import PACKET_SIZES
+from xrpose.phy.framing import CRC_BITS, PACKET_SIZES
 from xrpose.phy.ldpc import LdpcCode
 from xrpose.phy.modes import DEFAULT_MODE
 from xrpose.phy.receiver import Receiver
@@ -64,7 +64,7 @@ class Beacon(NamedTuple):
             fields.to_bits(values, _HEADER + _ANSWER * len(self.answers)),
             (grants & _GRANT > 0).ravel(),
         ]
-        index = next(i for i, size in enumerate(_SIZES) if size >= len(body) + fields.CRC_BITS)
+        index = next(i for i, size in enumerate(_SIZES) if size >= len(body) + CRC_BITS)
         bits = _code(index).encode(fields.sealed(body, _SIZES[index])[None]) ^ _SCRAMBLER
         code = signal_field.code_of(DEFAULT_MODE.number, PACKET_SIZES[index])
         return np.asarray(
@@ -82,7 +82,7 @@ def read_beacon(found: Bursts, row: int) -> Beacon | None:
         llr = _receiver(name)(found.y[row : row + 1], found.noise_var[row])
         packet = code.decode(np.where(_SCRAMBLER, -llr, llr))
         if fields.are_whole(packet, [0])[0]:
-            return _parse(packet[0, : -fields.CRC_BITS])
+            return _parse(packet[0, :-CRC_BITS])
     return None
 
 

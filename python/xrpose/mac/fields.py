@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-CRC_BITS = 32
+from xrpose.phy.framing import CRC_BITS
 
 
 def to_bits(values: Sequence[int], widths: Sequence[int]) -> np.ndarray:

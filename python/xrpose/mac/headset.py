@@ -10,7 +10,6 @@ import numpy as np
 
 from xrpose.arrays import phasor
 from xrpose.errors import InputError, require_one_of
-from xrpose.imu.frame import FRAME_SIZE
 from xrpose.mac import uplink
 from xrpose.mac.beacon import SERIAL_BITS, Beacon
 from xrpose.mac.joining import REQUEST_START, Request
@@ -33,7 +32,6 @@ _SETTLED = 4  # Beacons that it takes to know the station's clock well enough to
 # In frames: how long an answer may take, and over how many a first and a late request are spread.
 _ANSWER_WAIT, _FIRST_BACKOFF, _LONGEST_BACKOFF = 5, 6, 48
 _FAREWELLS = 3  # Packets that say that it leaves, in case one is lost.
-_NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
 
 
 class _Turn(NamedTuple):
@@ -175,9 +173,9 @@ class Headset:
         assert self.member is not None
         imu = None if self._farewells else self._motion(turn.at)
         if imu is None:
-            imu, self._farewells = _NO_REFERENCE, self._farewells + 1
+            imu, self._farewells = uplink.NO_REFERENCE, self._farewells + 1
             self.left = self._farewells == _FAREWELLS
-        age, reference = 0, _NO_REFERENCE
+        age, reference = 0, uplink.NO_REFERENCE
         if self._reference and turn.frame - self._reference[0] <= uplink.OLDEST_REFERENCE:
             age, reference = turn.frame - self._reference[0], self._reference[1]
         payloads = codec.encode_against(imu[None], reference[None])

@@ -32,10 +32,8 @@ class BeaconLock:
         self.offset, self.mirrored, self.snr_db = 0.0, False, np.nan
         self._start, self._period, self._cell = 0.0, float(FRAME), -1
         self._synchronizer = Synchronizer(1)
-        self._unbroken = (
-            0,
-            0,
-        )  # Where the last run of samples began, for it and for the synchronizer.
+        # Where the last run of samples began, for it and for the synchronizer.
+        self._unbroken = 0, 0
 
     def start_of(self, frame: int, sample: int = 0) -> int:
         """Its own time at a sample of one of the station's frames."""

@@ -11,7 +11,6 @@ import numpy as np
 
 from xrpose.clock import FRAME_RATE
 from xrpose.errors import InputError, require_one_of
-from xrpose.imu.frame import FRAME_SIZE
 from xrpose.mac import uplink
 from xrpose.mac.adaptation import Adaptation
 from xrpose.mac.beacon import CELL_BITS, MOST_ANSWERS, Answer, Beacon
@@ -38,7 +37,6 @@ from xrpose.phy.modem import Demodulator
 from xrpose.phy.modes import MODES
 
 AUTO = "auto"
-_NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
 _MOST_EVENTS = 100
 # A member's timeout is the station's own fault if it granted nothing in so many of those frames.
 _OWN_OUTAGE = TIMEOUT // 4
@@ -203,10 +201,10 @@ class Station:
     def _deliver(self, granted: Granted, packets: dict[int, uplink.Packet]) -> None:
         frame, people = granted.frame, [x for member in packets if (x := granted.people[member])]
         references = [
-            person.references.get(frame - packet.age) if packet.age else _NO_REFERENCE
+            person.references.get(frame - packet.age) if packet.age else uplink.NO_REFERENCE
             for person, packet in zip(people, packets.values(), strict=True)
         ]
-        known = np.array([_NO_REFERENCE if each is None else each for each in references])
+        known = np.array([uplink.NO_REFERENCE if each is None else each for each in references])
         imus = codec.decode_against(uplink.payloads_of(list(packets.values())), known)
         backoffs = BACKOFFS_DB[granted.schedule.backoffs]
         snr_db = (granted.sinr_db - backoffs - 10 * math.log10(self.antennas)).tolist()

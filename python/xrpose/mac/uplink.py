@@ -10,17 +10,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from xrpose.imu.frame import FRAME_SIZE
 from xrpose.mac import fields
 from xrpose.mac.schedule import CELL_MODES, MOST_MEMBERS
-from xrpose.phy.framing import PAYLOAD_BITS
+from xrpose.phy.framing import CRC_BITS, PACKET_SIZES, PAYLOAD_BITS
 from xrpose.phy.ldpc import LdpcCode
 from xrpose.phy.scrambler import scrambling_bits
-from xrpose.phy.signal_field import signal_of
+from xrpose.phy.signal_field import code_of, signal_of
 from xrpose.phy.waveform import modulate_bits
 
 # A packet takes one that holds it, and the station tries them until a CRC passes.
 SIZES = 152, 184, 224, 272, 328, 400, 488, 592, 720, 856
 OLDEST_REFERENCE = 15
+NO_REFERENCE = np.full(FRAME_SIZE, np.nan, np.float32)
 _HEADER = 4, 1, 3  # The reference's age, whether the headset leaves, and zeros.
 _HEADER_BITS = sum(_HEADER)
 _SEQUENCE = scrambling_bits(CELL_MODES[0].grid.num_bits + MOST_MEMBERS)
@@ -47,20 +49,20 @@ def key_of(cell: int, serial: int, frame: int) -> int:
 
 
 def size_for(payload_bits: int) -> int:
-    needed = _HEADER_BITS + payload_bits + fields.CRC_BITS
+    needed = _HEADER_BITS + payload_bits + CRC_BITS
     return next(index for index, size in enumerate(SIZES) if size >= needed)
 
 
 def signal_for(mode: int, member: int) -> int:
     """Each member has pilots of its own."""
-    return signal_of(16 * CELL_MODES[mode].number, member)
+    return signal_of(code_of(CELL_MODES[mode].number, PACKET_SIZES.start), member)
 
 
 def modulate_packet(packet: Packet, key: int, mode: int, member: int) -> np.ndarray:
     """The mode's symbols, without a preamble."""
     size, numerology = SIZES[packet.size], CELL_MODES[mode].numerology
     header = fields.to_bits((packet.age, packet.leaving, 0), _HEADER)
-    body = np.concatenate([header, packet.payload])[: size - fields.CRC_BITS]
+    body = np.concatenate([header, packet.payload])[: size - CRC_BITS]
     bits = _code(mode, packet.size).encode(fields.sealed(body, size, key)[None])
     bits ^= _SEQUENCE[member : member + bits.shape[1]]
     [burst] = modulate_bits(CELL_MODES[mode], bits, [signal_for(mode, member)])
@@ -109,7 +111,7 @@ def payloads_of(packets: Sequence[Packet]) -> np.ndarray:
 
 def _parse(bits: np.ndarray, size: int) -> Packet:
     age, leaving, _ = fields.from_bits(bits, _HEADER)
-    return Packet(age, bool(leaving), bits[_HEADER_BITS : -fields.CRC_BITS], size)
+    return Packet(age, bool(leaving), bits[_HEADER_BITS:-CRC_BITS], size)
 
 
 # A size mostly stays, or grows by one, or shrinks by two.

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from gnuradio.xrpose.apps.options import add_avatar, add_playout, add_suit
+from gnuradio.xrpose.apps.options import add_avatar, add_playout, add_provider, add_suit
 from xrpose.command import add_seed, positive, whole_number
 
 AIR_PORT = 5555
@@ -29,9 +29,7 @@ def _station(parser: argparse.ArgumentParser) -> None:
         "qpsk-14, qpsk-8, qam16-5, qam16-4 or qam64-3",
     )
     parser.add_argument("--receiver", default="fast", help="fast (the default) or ls")
-    parser.add_argument(
-        "--provider", metavar="NAME", help="of ONNX Runtime, such as CUDA (default: CPU)"
-    )
+    add_provider(parser)
     _duration(parser)
     add_avatar(parser)
     add_playout(parser)

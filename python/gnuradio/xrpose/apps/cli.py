@@ -12,6 +12,7 @@ from gnuradio.xrpose.apps.options import (
     add_disturbances,
     add_out,
     add_playout,
+    add_provider,
     add_suit,
     playout_delay,
 )
@@ -80,14 +81,8 @@ def _link(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--channels", type=Path, metavar="FILE", help="a channel bank (default: the shipped one)"
     )
-    _provider(parser)
+    add_provider(parser)
     add_seed(parser)
-
-
-def _provider(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--provider", metavar="NAME", help="of ONNX Runtime, such as CUDA (default: CPU)"
-    )
 
 
 def _antennas(parser: argparse.ArgumentParser) -> None:
@@ -251,7 +246,7 @@ def _rx(parser: argparse.ArgumentParser) -> None:
         "--antennas", type=whole_number(1, 16), help="(default: a recording's all, a radio's first)"
     )
     _decoding(parser)
-    _provider(parser)
+    add_provider(parser)
 
 
 def _ber(parser: argparse.ArgumentParser) -> None:

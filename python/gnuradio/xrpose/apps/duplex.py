@@ -1,17 +1,15 @@
 """The radio, real or simulated, on which `station` and `headset` send and receive at once."""
 
 import os
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from gnuradio import xrpose
 
 from gnuradio.xrpose.apps.air import air_address
-from gnuradio.xrpose.apps.flowgraph import TICK_SECONDS
+from gnuradio.xrpose.apps.flowgraph import TICK_SECONDS, print_status
 from gnuradio.xrpose.apps.options import refuse
 from gnuradio.xrpose.apps.radios import device_arguments, device_name
 from gnuradio.xrpose.apps.rx import STALL_SECONDS
@@ -77,11 +75,7 @@ class Duplex:
         """Print the status every second, and fail if a device has stalled."""
         if (now := time.monotonic()) - self._printed >= 1:
             self._printed = now
-            with suppress(OSError):
-                if sys.stderr.isatty():
-                    print(f"\033[?7l{status()}\033[K\033[?7h", end="\r", file=sys.stderr)
-                else:
-                    print(status(), file=sys.stderr)
+            print_status(status())
         (before, ticks), samples = self._heard, self._node.clock.now
         self._heard = samples, ticks + 1 if samples == before else 0
         if self._heard[1] * TICK_SECONDS > STALL_SECONDS and not (

@@ -1,9 +1,11 @@
 """What the commands that run a flowgraph share: ending in order on request, and a watchdog."""
 
 import signal
+import sys
 import threading
 import time
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
 from gnuradio import gr, xrpose
@@ -14,6 +16,15 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 TICK_SECONDS = 0.5
 # How long a flowgraph gets to drain once it is asked to end.
 DRAIN_SECONDS = 10
+
+
+def print_status(line: str, also_in_logs: bool = True) -> None:
+    """On a terminal each line replaces the last."""
+    with suppress(OSError):
+        if sys.stderr.isatty():
+            print(f"\033[?7l{line}\033[K\033[?7h", end="\r", file=sys.stderr)
+        elif also_in_logs:
+            print(line, file=sys.stderr)
 
 
 class Flowgraph(gr.top_block):

@@ -17,6 +17,12 @@ def refuse(options: argparse.Namespace, setting: str, *names: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} has no meaning with {setting}")
 
 
+def add_provider(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--provider", metavar="NAME", help="of ONNX Runtime, such as CUDA (default: CPU)"
+    )
+
+
 def add_disturbances(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("other signals on the air (robust profile)")
     group.add_argument(

@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Mapping
@@ -11,7 +10,7 @@ from typing import Any
 
 from gnuradio import blocks, xrpose
 
-from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS
+from gnuradio.xrpose.apps.flowgraph import DRAIN_SECONDS, TICK_SECONDS, print_status
 from gnuradio.xrpose.apps.radios import device_arguments, device_name, file_name, open_source
 from gnuradio.xrpose.apps.reporting import ReportingFlowgraph, short_names
 from gnuradio.xrpose.runtime import ports
@@ -105,8 +104,7 @@ class Reception(ReportingFlowgraph):
             self._assess({key: n - before[key] for key, n in self._counted.items()}, latest=True)
             if self.viewer:
                 self._draw(bursts=1)
-            with suppress(OSError):
-                self._print_status()
+            print_status(self.status(), also_in_logs=not self.file)
         super().tick()
         samples, ticks = self._heard
         self._heard = (self.samples, 0) if self.samples != samples else (samples, ticks + 1)
@@ -220,12 +218,6 @@ class Reception(ReportingFlowgraph):
 
     def _advice(self) -> dict[str, str]:
         return {"likely cause": str(self.diagnosis)} if self.diagnosis else {}
-
-    def _print_status(self) -> None:
-        if sys.stderr.isatty():
-            print(f"\033[?7l{self.status()}\033[K\033[?7h", end="\r", file=sys.stderr)
-        elif not self.file:
-            print(self.status(), file=sys.stderr)
 
     def _limited(self, stream: object) -> object:
         if not self.options.duration:
